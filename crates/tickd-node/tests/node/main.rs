@@ -3,6 +3,7 @@
 
 mod commands;
 mod connection;
+mod daemon;
 mod logs;
 mod replica;
 mod rig;

@@ -1,5 +1,6 @@
 //! A node process in a temporary folder, joined to a scripted leader.
 
+use std::env::current_exe;
 use std::fs::{self, File};
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
@@ -13,9 +14,9 @@ use tickd_proto::report::Event;
 use tickd_proto::to_node::Message;
 use tickd_proto::*;
 
+use crate::daemon;
 use crate::replica::{NODE_KEY, Replica};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_tickd-test-node");
 const NOBODY: u32 = 65534;
 
 pub(crate) struct Rig {
@@ -82,7 +83,8 @@ impl Rig {
                 // The build folder may be closed to other users. A copy written by this process
                 // could be busy in another test's fork.
                 let mut copy = process::Command::new("cp");
-                assert!(copy.arg(PROGRAM).arg(rig.path("node")).status().unwrap().success());
+                copy.arg(current_exe().unwrap()).arg(rig.path("node"));
+                assert!(copy.status().unwrap().success());
             }
             rig.start();
             rig
@@ -90,10 +92,9 @@ impl Rig {
     }
 
     pub(crate) fn spawn(&mut self) {
-        let program = if self.as_nobody { self.path("node") } else { PROGRAM.into() };
-        let mut node = process::Command::new(program);
-        node.arg("data").args(&self.join).current_dir(self.dir.path()).env_clear();
-        node.env("TICKD_NODE_KEY", self.node_key).env("PATH", "/usr/bin:/bin").env("TZ", "UTC");
+        let program = if self.as_nobody { self.path("node") } else { current_exe().unwrap() };
+        let mut node = daemon::command(&program, &self.join, self.node_key);
+        node.current_dir(self.dir.path()).env("PATH", "/usr/bin:/bin").env("TZ", "UTC");
         if self.as_nobody {
             node.uid(NOBODY).gid(NOBODY);
         }

@@ -54,7 +54,7 @@ class Attempt:
         self.began_ms = clock_ms()
         self.is_cancelled = False
         self.status: Json = {
-            "token": start["token"],
+            "fencing_token": start["fencing_token"],
             "run_id": start["run_id"],
             "deadline_ms": start["deadline_ms"],
             "state": "running",
@@ -123,7 +123,7 @@ class Node:
         }
 
     def take_notices(self, call: Json) -> None:
-        deadlines = {it["token"]: it["deadline_ms"] for it in call["renew"]}
+        deadlines = {it["fencing_token"]: it["deadline_ms"] for it in call["renew"]}
         for token, attempt in list(self.listed.items()):
             status = attempt.status
             if clock_ms() < status["deadline_ms"] < deadlines.get(token, 0):
@@ -142,7 +142,7 @@ class Node:
         # An earlier incarnation may have started it, so this is no refusal.
         if call["incarnation"] != self.incarnation:
             return None
-        token = call["token"]
+        token = call["fencing_token"]
         if token not in self.known:
             attempt = Attempt(call)
             if reason := self.refusal(app, call):
@@ -175,7 +175,7 @@ class Node:
             attempt.status["finished_at"] = now()
 
     def log(self, call: Json) -> Json | None:
-        attempt, offset = self.known.get(call["token"]), call["offset"]
+        attempt, offset = self.known.get(call["fencing_token"]), call["offset"]
         if attempt is None:
             return None
         text = attempt.text[offset:offset + LOG_PART_CHARS]

@@ -73,8 +73,9 @@ impl Jobs<'_> {
     pub(super) fn judge(self) {
         self.gate.unlock().expect("our own lock");
         let grids = NAMES.map(|name| self.cluster.pause(name));
-        for (name, grid) in NAMES.into_iter().zip(grids) {
-            let mut case = Case { grid, ..self.cluster.gather(name) };
+        let cases = self.cluster.gather_all(&NAMES);
+        for ((name, grid), mut case) in NAMES.into_iter().zip(grids).zip(cases) {
+            case.grid = grid;
             let is_skewed = |start: &Start| self.skewed.iter().any(|it| it.contains(&start.slot));
             case.starts.iter_mut().filter(|it| is_skewed(it)).for_each(|it| it.at += SKEW_MAX);
             let slots = audit_job(name, &case);

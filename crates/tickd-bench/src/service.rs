@@ -3,7 +3,6 @@
 use std::future::{pending, ready};
 use std::sync::Arc;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tickd_harness::cluster::{Cluster, NODE_KEY};
 use tickd_harness::program::wait_until;
 use tickd_sdk::{Config, Node};
@@ -31,8 +30,7 @@ impl Service {
         let (runtime, witness) = (runtime.expect("a runtime"), Arc::<Witness>::default());
         let bystanders = Arc::<Bystanders>::default();
         // A node has a connection to each replica, and a few files.
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).expect("our own limit");
+        tickd_net::raise_open_file_limit();
         for number in 1..=nodes {
             let name = format!("s{number}");
             let join = cluster.ids().map(|id| cluster.grpc_address(id).to_string());

@@ -81,6 +81,12 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_key_goes_where_it_went_in_every_release() {
+        assert_eq!((hash(0, b"eu"), hash(7, b"")), (0xcb048c19b0dfc101, 0x304af04682703cf4));
+        assert_eq!(by_hash("结算".as_bytes(), 1000), 240);
+    }
+
     fn largest(sizes: &[u64], shards: u32) -> u64 {
         let dealt = by_size(sizes, shards);
         let mut keys = dealt.concat();

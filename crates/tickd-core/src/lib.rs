@@ -22,6 +22,7 @@ pub mod package;
 pub mod planner;
 pub mod query;
 mod rejection;
+mod run_set;
 mod time;
 
 pub use access::Caller;
@@ -31,4 +32,5 @@ pub use entry::{Entry, Event, Report};
 pub use ids::*;
 pub use model::*;
 pub use rejection::{Limit, Rejection, Resource};
+pub use run_set::RunSet;
 pub use time::{Date, Millis, Timestamp};

@@ -6,6 +6,7 @@
 
 pub mod pem;
 
+use std::error::Error;
 use std::sync::{Arc, LazyLock};
 
 use reqwest::{ClientBuilder, redirect};
@@ -46,6 +47,11 @@ pub fn private_builder(authority: &str) -> Result<ClientBuilder, String> {
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without aws-lc")]
 pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// The innermost of an error's causes. A client's own message only says that a request failed.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 #[allow(clippy::disallowed_methods)]

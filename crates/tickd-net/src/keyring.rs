@@ -20,6 +20,7 @@ pub struct Keyring(Arc<Reloading<Vec<String>>>);
 
 /// Why a secret cannot be used.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum KeyError {
     #[error(
         "{0} is not set; set it, or set {0}_FILE to a file that holds it. It must be the same \
@@ -66,19 +67,23 @@ impl Keyring {
     }
 
     /// At least one. It is the same allocation for as long as they do not change.
+    #[doc(hidden)]
     pub fn all(&self) -> Arc<Vec<String>> {
         self.0.get()
     }
 
+    #[doc(hidden)]
     pub fn first(&self) -> String {
         self.all()[0].clone()
     }
 
+    #[doc(hidden)]
     pub fn accepts(&self, given: &[u8]) -> bool {
         self.has_digest(&digest_of(given))
     }
 
     /// Compares digests, so that not even a key's length shows in the time taken.
+    #[doc(hidden)]
     pub fn has_digest(&self, given: &[u8; 32]) -> bool {
         let matches = |key: &String| digest_of(key.as_bytes()).ct_eq(given);
         self.all().iter().fold(Choice::from(0), |found, key| found | matches(key)).into()

@@ -26,6 +26,7 @@ const LABEL_BYTES_MAX: usize = 63;
 
 /// Whom a certificate is for.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Role {
     Replica,
     Node(String),
@@ -63,6 +64,7 @@ struct Loaded {
 
 impl Role {
     /// The DNS name that stands for it in a certificate. It is never looked up.
+    #[doc(hidden)]
     pub fn name(&self) -> String {
         let Role::Node(node) = self else { return "replica.tickd.internal".into() };
         let is_label = node.len() <= LABEL_BYTES_MAX
@@ -77,6 +79,7 @@ impl Role {
         }
     }
 
+    #[doc(hidden)]
     pub fn server_name(&self) -> ServerName<'static> {
         self.name().try_into().expect("the name is made of valid labels")
     }
@@ -107,15 +110,18 @@ impl Tls {
     }
 
     /// Whether [`Tls::load`] would take files with these texts: authority, certificate and key.
+    #[doc(hidden)]
     pub fn check(folder: &Path, role: &Role, texts: [String; 3]) -> Result<(), TlsError> {
         Loaded::new(folder, role, texts).map(drop)
     }
 
     /// The certificates of the trusted authorities, as PEM.
+    #[doc(hidden)]
     pub fn authority(&self) -> String {
         self.0.get().texts[0].clone()
     }
 
+    #[doc(hidden)]
     pub fn client(&self, to: &Role) -> Arc<ClientConfig> {
         match to {
             Role::Replica => self.0.get().to_replicas.clone(),

@@ -16,12 +16,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickd_sdk::incarnation::Incarnation;
-use tickd_sdk::{FolderError, Keyring, Tls, logs};
+use tickd_sdk::logs::Logs;
+use tickd_sdk::{FolderError, Keyring, Tls};
 use tokio::sync::mpsc;
 
 use crate::commands::Commands;
 pub use crate::commands::{KINDS, Policy};
-use crate::logs::Logs;
 use crate::packages::Packages;
 pub use crate::watchdog::watchdog_main;
 use crate::watchdog::{Engine, Watchdog};
@@ -142,7 +142,8 @@ pub async fn run(config: Config, mut stop_requests: mpsc::Receiver<()>) -> Resul
 
 fn raise_open_file_limit(capacity: u32) {
     let needed = u64::from(capacity) * FILES_PER_ATTEMPT + FILES_RESERVED;
-    if let Some(limit) = watchdog::raise_open_file_limit().maximum.filter(|&limit| limit < needed) {
+    let limit = tickd_net::raise_open_file_limit();
+    if limit < needed {
         tracing::warn!(
             "a capacity of {capacity} can need {needed} open files, and the limit is {limit}; \
              raise it (ulimit -Hn) or lower --capacity"

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 /// The variable by which an attempt's processes are recognised after a crash.
 pub(crate) const INPUT_VARIABLE: &str = "TICKD_INPUT_FILE";
@@ -78,8 +79,7 @@ impl WorkDir {
             fs::write(&files.input, input)?;
             return Ok(files);
         };
-        let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("tickd-").permissions(private).tempdir()?;
+        let folder = private_temp_dir()?;
         let path = folder.path().join(name);
         fs::write(&path, input)?;
         chown(&path, Some(uid), Some(gid))?;
@@ -131,6 +131,12 @@ impl WorkDir {
         }
         Ok(found)
     }
+}
+
+/// For what will be handed to another user. Until then nobody but the node can enter it.
+pub(crate) fn private_temp_dir() -> io::Result<TempDir> {
+    let private = fs::Permissions::from_mode(0o700);
+    tempfile::Builder::new().prefix("tickd-").permissions(private).tempdir()
 }
 
 fn container_named_by(entry: &Path) -> Option<String> {

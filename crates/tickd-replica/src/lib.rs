@@ -15,6 +15,7 @@ mod nodes;
 mod outbound;
 mod packages;
 mod peers;
+mod random;
 mod replica;
 mod shared;
 mod status;
@@ -30,7 +31,8 @@ pub use nodes::{LogChunk, LogError, StoredFile};
 pub use packages::ArchiveError;
 pub use replica::Replica;
 pub use status::{ClusterStatus, ReplicaStatus, Role};
+pub use tickd_core::CLUSTER_VERSION;
 pub use tickd_store::{
-    ArchiveDraft, BackupError, BackupReader, History, Recovery, RecoveryError, Scope,
+    ArchiveDraft, BackupError, BackupReader, FORMAT, History, Recovery, RecoveryError, Scope,
     StagedArchive, StoreError,
 };

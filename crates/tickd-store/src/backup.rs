@@ -9,11 +9,11 @@ use bytes::Bytes;
 use tempfile::NamedTempFile;
 use tickd_core::backup::{self, Header, Part};
 use tickd_core::package::PackageHash;
-use tickd_core::{State, Timestamp};
+use tickd_core::{Run, State, Timestamp};
 use tickd_package::Hashing;
 
+use crate::checked_file::{FileReader, FileWriter};
 use crate::error::At;
-use crate::snapshot::{FileReader, FileWriter};
 use crate::{Archives, CodecError, FORMAT, History, StagedArchive, StoreError};
 
 /// Follows the format version, in every format.
@@ -60,19 +60,7 @@ pub fn write_backup(
     for (job, recorded) in backup::shelves(state) {
         for record in history.records(job, recorded) {
             let (sequence, run) = record?;
-            let shards = (0..run.tasks.len()).filter_map(|task| Some((task, run.shards(task)?)));
-            let archived = shards.filter(|(_, shards)| shards.is_archived());
-            let (id, archived) =
-                (run.id, Vec::from_iter(archived.map(|(task, it)| (task, it.count))));
-            backup::parts_of_run(run, Some(sequence)).try_for_each(&mut write)?;
-            for (task, shard) in
-                archived.into_iter().flat_map(|(task, count)| (0..count).map(move |it| (task, it)))
-            {
-                let attempts = history.attempts(id, task, shard)?;
-                if !attempts.is_empty() {
-                    write(Part::Attempts { run: id, task, shard, attempts: attempts.into() })?;
-                }
-            }
+            write_record(history, run, sequence, &mut write)?;
         }
     }
     for (job, task, open) in backup::open_periods(state) {
@@ -89,6 +77,28 @@ pub fn write_backup(
     }
     out.write(&false)?;
     out.finish()
+}
+
+/// A record is followed by the attempts that it does not hold itself.
+fn write_record(
+    history: &History,
+    run: Run,
+    sequence: u64,
+    mut write: impl FnMut(Part) -> io::Result<()>,
+) -> io::Result<()> {
+    let shards = (0..run.tasks.len()).filter_map(|task| Some((task, run.shards(task)?)));
+    let archived = shards.filter(|(_, shards)| shards.is_archived());
+    let (id, counts) = (run.id, Vec::from_iter(archived.map(|(task, it)| (task, it.count))));
+    backup::parts_of_run(run, Some(sequence)).try_for_each(&mut write)?;
+    for (task, count) in counts {
+        for shard in 0..count {
+            let attempts = history.attempts(id, task, shard)?;
+            if !attempts.is_empty() {
+                write(Part::Attempts { run: id, task, shard, attempts: attempts.into() })?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A `true` says that an archive follows, in pieces of which the last is empty.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tickd_core::{CLUSTER_VERSION, State};
+use tickd_core::CLUSTER_VERSION;
 
 use crate::CodecError;
 
@@ -37,8 +37,8 @@ impl From<StoreError> for io::Error {
 }
 
 /// This build would apply entries by other rules than those of a newer cluster version.
-pub(crate) fn check_version(state: &State) -> Result<(), StoreError> {
-    match state.cluster_version() {
+pub(crate) fn check_version(cluster_version: u32) -> Result<(), StoreError> {
+    match cluster_version {
         newer if newer > CLUSTER_VERSION => Err(StoreError::UnknownVersion(newer)),
         _ => Ok(()),
     }

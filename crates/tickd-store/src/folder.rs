@@ -222,7 +222,7 @@ fn create_identity(path: &Path, replica: u64) -> Result<Identity, FolderProblem>
     }
     let mut random = [0; 16];
     getrandom::fill(&mut random).expect("the system gives random bytes");
-    let folder = format!("{:032x}", u128::from_le_bytes(random));
+    let folder = hex::encode(random);
     let identity = Identity { format: FORMAT.into(), replica, folder, admission: None };
     write_identity(path, &identity)?;
     Ok(identity)

@@ -6,6 +6,7 @@
 mod archives;
 mod background;
 mod backup;
+mod checked_file;
 mod codec;
 mod error;
 mod folder;

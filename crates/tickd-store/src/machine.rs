@@ -72,7 +72,7 @@ impl Applied {
                     }
                     tickd_core::apply(&mut self.state, term, entry)
                 };
-                check_version(&self.state).map(|()| writes)
+                check_version(self.state.cluster_version()).map(|()| writes)
             }
             EntryPayload::Membership(members) => {
                 self.meta.last_membership = StoredMembership::new(Some(log_id), members);
@@ -180,10 +180,9 @@ impl RaftStateMachine<RaftTypes> for Machine {
                     incoming.verify()?.1
                 }
             };
-            io::Result::Ok((received.state.read()?, received))
+            io::Result::Ok((received.state.read_state()?, received))
         })
         .await??;
-        check_version(&state)?;
         let bytes = self.applied.borrow().bytes;
         let mut applied = Applied { state, bytes, meta: meta.clone(), history_index: 0 };
         applied.history_index = applied.index();

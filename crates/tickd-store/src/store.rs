@@ -5,7 +5,6 @@ use std::sync::Arc;
 use tickd_core::{Forecast, State};
 use tokio::sync::{broadcast, watch};
 
-use crate::error::check_version;
 use crate::forecasts::Forecasts;
 use crate::history::{Progress, Writer};
 use crate::machine::Barriers;
@@ -37,7 +36,6 @@ impl Store {
         let log = Log::open(folder.clone())?;
         let history = History::open(folder.clone())?;
         let (snapshots, meta, state) = Snapshots::open(folder, history.clone())?;
-        check_version(&state)?;
         let snapshots = Arc::new(snapshots);
         let barriers = Barriers::new(BARRIERS_QUEUED_MAX);
         let (writer, progress) = Writer::spawn(history.clone());

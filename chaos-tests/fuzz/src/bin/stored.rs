@@ -10,7 +10,7 @@ mod build;
 // The rest of the store would bring Raft and sled into the build.
 #[path = "../../../../crates/tickd-store/src/codec/mod.rs"]
 mod codec;
-#[path = "../../../../crates/tickd-core/tests/stories/world.rs"]
+#[path = "../../../../crates/tickd-core/tests/stories/world/mod.rs"]
 mod world;
 
 use codec::{decode, encode};

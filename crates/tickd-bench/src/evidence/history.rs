@@ -5,6 +5,7 @@ use std::iter;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use tickd_harness::cluster::Api;
 
 use super::Grid;
@@ -60,11 +61,13 @@ pub(crate) fn settle(api: &Api, grid: &Grid) -> usize {
         ..=FEW_JOBS => (0..grid.jobs).map(of_job).collect(),
         _ => vec!["stats?limit=1".to_owned()],
     };
-    let successes = paths.iter().map(|path| {
-        let stats = api.wait_for(path, "every run to finish", |stats| {
-            stats["totals"]["pending"] == 0 && stats["totals"]["running"] == 0
-        });
-        stats["totals"]["succeeded"].as_u64().expect("a count") as usize
-    });
-    successes.sum()
+    let successes = |path: &String| final_totals(api, path)["succeeded"].as_u64().expect("a count");
+    paths.iter().map(successes).sum::<u64>() as usize
+}
+
+/// The totals of the statistics at `path`, once they count no unfinished run.
+pub(crate) fn final_totals(api: &Api, path: &str) -> Value {
+    let is_final =
+        |stats: &Value| stats["totals"]["pending"] == 0 && stats["totals"]["running"] == 0;
+    api.wait_for(path, "every run to finish", is_final)["totals"].take()
 }

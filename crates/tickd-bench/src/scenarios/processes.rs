@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tickd_harness::cluster::Cluster;
 use tickd_harness::evidence::wait_for_clock;
 
+use crate::evidence::history;
 use crate::spread::{joined, rounded, spread};
 use crate::term;
 
@@ -31,9 +32,7 @@ pub(crate) fn measure(cluster: &Cluster, count: usize) -> Value {
 
     // Asking earlier would take processor time from what is measured.
     wait_for_clock(slot + SignedDuration::from_millis(2 * count as i64));
-    let is_done =
-        |stats: &Value| stats["totals"]["pending"] == 0 && stats["totals"]["running"] == 0;
-    let stats = cluster.api().wait_for("stats", "every run to finish", is_done);
+    let totals = history::final_totals(&cluster.api(), "stats");
 
     let lateness = starts_in(&folder, slot);
     let figures = json!({
@@ -42,7 +41,7 @@ pub(crate) fn measure(cluster: &Cluster, count: usize) -> Value {
         "xargs_per_s": xargs_per_s,
         "share_of_xargs": rounded(rate(&lateness) / xargs_per_s),
         "missing": count - lateness.len(),
-        "duplicates": stats["totals"]["failed"],
+        "duplicates": totals["failed"],
         "elections": term(cluster) - term_before,
     });
     joined([figures, spread(lateness)])

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Key, Name, Run, State, query};
 
-/// Each may do all that those before it may.
+/// Each may do all that those before it may. A stored enum grows only at its end, so a new role
+/// needs an order of its own in place of the derived one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
     Viewer,

@@ -45,18 +45,10 @@ impl Machine<'_> {
         let lane = self.state.lanes.open(&run.job, run.job_id);
         lane.runs.insert(id);
         lane.impatient += usize::from(!run.patient);
-        // Most runs have nothing to wait for, and the long way would look each up three more times.
-        let is_free = lane.runs.len() == 1
-            && (overload.is_none() && run.definition.mutex.is_none())
-            && matches!(run.phase, Phase::Delayed { until } if until <= now);
-        if is_free {
-            lane.admitted.insert(id);
-        }
         self.reschedule_if_delayed(&run);
         self.state.runs.insert(id, Arc::new(run));
         match overload {
             Some(ending) => self.steer(id, |flow| flow.stop_run(ending)),
-            None if is_free => self.chores.push_back(Chore::Activate(id)),
             None => self.wake(id),
         }
         id

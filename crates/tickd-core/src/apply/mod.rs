@@ -19,6 +19,7 @@ mod jobs;
 mod keys;
 mod leases;
 mod losses;
+mod new_run;
 mod packages;
 mod passes;
 mod presence;

@@ -2,6 +2,7 @@
 //!
 //! A restore stages the parts through the log, out of sight, and one last step switches over.
 
+mod inspection;
 mod staging;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
+pub use self::inspection::Inspection;
 pub use self::staging::Staging;
 use crate::access::{AuditRecord, Token};
 use crate::alert::ChannelDef;
@@ -81,10 +83,15 @@ pub enum Refusal {
     HasRuns(usize),
     #[error("a new job or another restore ended this one, and nothing of it was restored")]
     Interrupted,
-    #[error("the backup is of cluster version {0}, which this cluster has not been upgraded to")]
+    #[error(
+        "the backup is of cluster version {0}, which this cluster has not been upgraded to; \
+         run a newer tickd, and then `tickd cluster upgrade`"
+    )]
     NewerCluster(u32),
     #[error("the parts of the backup contradict each other, so tickd did not write it this way")]
     Unsound,
+    #[error("the backup holds run {0} twice, so tickd did not write it this way")]
+    RepeatedRun(RunId),
 }
 
 impl Header {
@@ -93,11 +100,16 @@ impl Header {
         Header { saved_at, cluster_version, last_namespace, last_job, last_run, last_token }
     }
 
+    /// The parts of a newer cluster version may hold variants that would read as damage.
+    pub fn check_version(&self, target: &State) -> Result<(), Refusal> {
+        let is_known = self.cluster_version <= target.cluster_version;
+        is_known.then_some(()).ok_or(Refusal::NewerCluster(self.cluster_version))
+    }
+
     /// Whether a cluster in this state can take the backup.
     pub fn check_target(&self, target: &State) -> Result<(), Refusal> {
         match (target.jobs.len(), target.runs.len()) {
-            (0, 0) if self.cluster_version <= target.cluster_version => Ok(()),
-            (0, 0) => Err(Refusal::NewerCluster(self.cluster_version)),
+            (0, 0) => self.check_version(target),
             (0, runs) => Err(Refusal::HasRuns(runs)),
             (jobs, _) => Err(Refusal::HasJobs(jobs)),
         }

@@ -1,7 +1,6 @@
 //! What a restore has received so far. A backup comes from a user, so each part is checked for what
 //! the rest of the core takes for granted.
 
-use std::collections::BTreeSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use crate::access::{Token, TokenId, Trail};
 use crate::alert::{AlertRule, CHANNELS_MAX, Channel};
 use crate::history::Write;
 use crate::model::Shelf;
-use crate::package::{PackageHash, Packages};
+use crate::package::Packages;
 use crate::{
     Job, JobId, Key, Millis, Name, Namespace, NamespaceId, Node, Run, RunId, TaskRun, TaskTree,
     Work,
@@ -129,11 +128,6 @@ impl Staging {
             }
         }
         Ok(None)
-    }
-
-    /// The archives that must come with the parts.
-    pub fn package_hashes(&self) -> BTreeSet<PackageHash> {
-        self.packages.hashes()
     }
 
     /// The jobs that may have something in history.

@@ -22,6 +22,7 @@ mod stages;
 mod state;
 mod tally;
 mod task_run;
+mod task_tree;
 mod turns;
 mod work;
 
@@ -30,7 +31,7 @@ pub use counters::Counters;
 pub use dates::DateSet;
 pub use definition::{
     CatchUp, Concurrency, Dialect, JobDef, Program, Retention, Rule, ScheduleDef, TaskDef,
-    TaskStatus, TaskTree, When, Work,
+    TaskStatus, When, Work,
 };
 pub(crate) use job::Shelf;
 pub use job::{Job, JobEvent, JobEventKind};
@@ -48,7 +49,8 @@ pub use shards::{BALANCE, LISTED_SHARDS_MAX, ShardCounts, Shards};
 pub(crate) use shards::{Repeat, Stall};
 pub use shared::Shared;
 pub(crate) use shared::hash_of;
-pub use state::{CLUSTER_VERSION, Pause, State};
+pub use state::{CLUSTER_VERSION, Pause, State, StateHead};
 pub use tally::{LastRun, Period, Spread, Stats, Tally};
 pub use task_run::{Attempt, AttemptResult, Outcome, Progress, TaskEnding, TaskRun, Verdict};
+pub use task_tree::TaskTree;
 pub use work::{Container, Feature, HttpRequest, Mount, Probe, ProbeTest, Pull};

@@ -11,6 +11,8 @@ use super::Ranges;
 use crate::{Attempt, FinalState, Hold, ITEMS_MAX, Name, Status, Timestamp};
 pub use tickd_limits::LISTED_SHARDS_MAX;
 
+const _: () = assert!(LISTED_SHARDS_MAX == 100, "it says where stored runs have their attempts");
+
 /// Stands for a shuffle's balance, which is leased like a shard before the others are.
 pub const BALANCE: u32 = 1 << 31;
 

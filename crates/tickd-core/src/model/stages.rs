@@ -40,7 +40,7 @@ impl Run {
     }
 
     /// The one name under which a task, or one of its shards, is shown.
-    pub fn stage_name(&self, task: TaskIndex, shard: Option<u32>) -> String {
+    pub fn full_name(&self, task: TaskIndex, shard: Option<u32>) -> String {
         let part = match shard {
             Some(BALANCE) => "[balance]".to_owned(),
             Some(shard) if self.is_parallel(task) => format!("[{shard}]"),

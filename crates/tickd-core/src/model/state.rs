@@ -29,6 +29,14 @@ pub struct Pause {
     pub actor: Name,
 }
 
+/// The fields with which a stored [`State`] starts in every release.
+#[derive(Debug, Deserialize)]
+pub struct StateHead {
+    _version: u64,
+    _now: Timestamp,
+    pub cluster_version: u32,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct State {
     /// Entries applied so far.

@@ -7,7 +7,7 @@ use super::fair_timers::FairTimers;
 use super::standby::Standby;
 use super::timers::Timers;
 use super::timetables::Timetables;
-use crate::query::{changed_jobs, unfinished_in_one};
+use crate::query::{changed_jobs, delayed_jobs_with_changed_runs};
 use crate::{JobId, State};
 
 #[derive(Default)]
@@ -50,9 +50,7 @@ impl Understudy {
     pub fn follow(&mut self, state: State) {
         // Whatever moves a slot is noted in the job, but for the runs that a `delay` waits for.
         let changed = changed_jobs(&self.state, &state).filter_map(|it| it.new.or(it.old));
-        let runs = unfinished_in_one(&self.state, &state);
-        let delayed = runs.filter_map(|run| state.present_job(&run.job, run.job_id));
-        for job in changed.chain(delayed.filter(|job| job.definition.has_delay())) {
+        for job in changed.chain(delayed_jobs_with_changed_runs(&self.state, &state, None)) {
             self.agenda.reschedule(&state, job.id);
             self.agenda.reshelve(&state, job.id);
         }

@@ -2,7 +2,7 @@
 
 use imbl::ordmap::DiffItem;
 
-use crate::{Job, Run, State};
+use crate::{Job, Name, State};
 
 /// One job as two states have it. At least one of them does.
 #[derive(Clone, Copy)]
@@ -20,10 +20,19 @@ pub fn changed_jobs<'a>(old: &'a State, new: &'a State) -> impl Iterator<Item = 
     })
 }
 
-/// The runs that are unfinished in just one of the states.
-pub fn unfinished_in_one<'a>(old: &'a State, new: &'a State) -> impl Iterator<Item = &'a Run> {
-    old.runs.diff(&new.runs).filter_map(|difference| match difference {
+/// The jobs of `new` with a `delay` schedule that have a run which is unfinished in just one of the
+/// states, once for each such run. They have no slot during a run, and starting one by hand changes
+/// no job, so [`changed_jobs`] can miss them. `None` is every namespace.
+pub fn delayed_jobs_with_changed_runs<'a>(
+    old: &'a State,
+    new: &'a State,
+    namespace: Option<&'a Name>,
+) -> impl Iterator<Item = &'a Job> {
+    let runs = old.runs.diff(&new.runs).filter_map(|difference| match difference {
         DiffItem::Add(_, run) | DiffItem::Remove(_, run) => Some(&**run),
         DiffItem::Update { .. } => None,
-    })
+    });
+    runs.filter(move |run| namespace.is_none_or(|name| run.job.namespace == *name))
+        .filter_map(move |run| new.present_job(&run.job, run.job_id))
+        .filter(|job| job.definition.has_delay())
 }

@@ -7,7 +7,7 @@ mod reasons;
 mod room;
 mod timetable;
 
-pub use changes::{JobChange, changed_jobs, unfinished_in_one};
+pub use changes::{JobChange, changed_jobs, delayed_jobs_with_changed_runs};
 pub use data::{Intake, Line, intake, wanted_data};
 pub(crate) use eligibility::absence;
 pub(crate) use eligibility::{COMMAND_FEATURE, Need};

@@ -5,7 +5,7 @@ use tickd_core::alert::*;
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document};
+use crate::world::World;
 
 pub(crate) fn channel_document(name: &str, format: Format) -> Document {
     let url = EnvValue::Secret("hook".into());

@@ -1,4 +1,4 @@
-//! Short ways to write definitions.
+//! Short ways to write definitions, documents and commands.
 
 use tickd_core::*;
 
@@ -93,6 +93,23 @@ pub(crate) fn workflow(lines: &[&str]) -> JobDef {
         .into(),
         tasks: TaskTree::new(tasks.collect()),
     }
+}
+
+pub(crate) fn job_document(name: &str, definition: JobDef) -> Document {
+    Document::Job {
+        job: key(name),
+        definition: definition.into(),
+        paused: None,
+        deleted_task: None,
+    }
+}
+
+pub(crate) fn start_run(job: &str) -> Command {
+    Command::StartRun { job: key(job), params: Params::new(), data_time: None, tasks: None }
+}
+
+pub(crate) fn namespace_document(name: &str) -> Document {
+    Document::Namespace { name: name.into(), description: None, quotas: Quotas::default() }
 }
 
 pub(crate) trait Tweak: Sized {

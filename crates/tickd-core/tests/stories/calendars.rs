@@ -7,7 +7,7 @@ use tickd_core::backup::{Header, RestoreStep, parts_of_state};
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document};
+use crate::world::World;
 
 /// Monday to Friday, with these days of January.
 fn workdays(exclude: &[i8], include: &[i8], valid_until: Option<i8>) -> Document {

@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document};
+use crate::world::World;
 
 #[test]
 fn a_pass_is_spent_once_under_any_leader_and_never_after_it_expires() {

@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document};
+use crate::world::World;
 
 fn slots_with_revisions(world: &World) -> Vec<(i64, u64)> {
     let origin = at("2027-01-04T00:00:00Z");

@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{Start, World, start_run};
+use crate::world::{Start, World};
 
 fn running(definition: JobDef) -> (World, Start) {
     let mut world = World::new();

@@ -28,6 +28,7 @@ mod shards;
 mod shuffles;
 mod staged;
 mod standby;
+mod supplies;
 mod trust;
 mod workflows;
 mod world;

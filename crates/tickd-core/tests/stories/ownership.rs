@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document};
+use crate::world::World;
 
 fn bound_app(name: &str, nodes: &[&str]) -> Document {
     let definition =
@@ -47,7 +47,7 @@ fn a_namespace_leaves_nothing_to_its_next_namesake() {
     let job_key = Key::new("team", "tick");
     let definition = NodeDef { namespaces: vec!["team".into()], ..NodeDef::default() };
     let documents = vec![
-        Document::Namespace { name: "team".into(), description: None, quotas: Default::default() },
+        namespace_document("team"),
         Document::Node { name: "n1".into(), definition, disabled: None },
         Document::Job {
             job: job_key,

@@ -1,4 +1,4 @@
-//! Versions of packages, the runs that use them, and what nodes are told of them.
+//! Versions of packages, and the runs that use them.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use tickd_core::*;
 use crate::alerts::channel_document;
 use crate::build::*;
 use crate::restores::{ID, save, step};
-use crate::world::{World, job_document};
+use crate::world::World;
 
 /// Version `N` has the hash `N`.
 fn publication(number: u8) -> Publication {
@@ -27,11 +27,11 @@ fn publishing(version: Publication, jobs: &[(&str, JobDef)]) -> Command {
     Command::Package(PackageCommand::Publish { package: key("etl"), version, jobs, expected: None })
 }
 
-fn using(package: &str, definition: JobDef) -> JobDef {
+pub(crate) fn using(package: &str, definition: JobDef) -> JobDef {
     definition.with(|job| job.settings.package = Some(package.into()))
 }
 
-fn numbers(hashes: BTreeSet<PackageHash>) -> Vec<u8> {
+pub(crate) fn numbers(hashes: BTreeSet<PackageHash>) -> Vec<u8> {
     hashes.iter().map(|hash| hash.0[0]).collect()
 }
 
@@ -42,13 +42,13 @@ fn assert_refused(answer: Answer, message: &str) {
 }
 
 impl World {
-    fn with_versions(numbers: &[u8]) -> World {
+    pub(crate) fn with_versions(numbers: &[u8]) -> World {
         let mut world = World::new();
         numbers.iter().for_each(|&number| _ = world.publish(number));
         world
     }
 
-    fn publish(&mut self, number: u8) -> ChangeKind {
+    pub(crate) fn publish(&mut self, number: u8) -> ChangeKind {
         match self.ask(publishing(publication(number), &[])).unwrap() {
             Reply::Applied(changes) => changes[0].kind,
             other => panic!("{other:?}"),
@@ -75,18 +75,6 @@ impl World {
         let run = self.run(run);
         let versions = (0..run.tasks.len()).map(|task| run.package_of(task));
         Vec::from_iter(versions.map(|it| it.map_or("-", |it| it.1.version.as_str()))).join(" ")
-    }
-
-    fn supplies(&self, node: &str) -> Supplies {
-        SupplyPlan::of(&self.state).for_node(&self.state, node)
-    }
-
-    /// The versions, of the first three.
-    fn may_fetch(&self, node: &str) -> Vec<u8> {
-        let who = self.state.node(node).unwrap().announcement.as_ref().unwrap().incarnation;
-        let allows = |who, number| may_fetch(&self.state, node, who, PackageHash([number; 32]));
-        assert!(!(1..=3).any(|number| allows(Incarnation(u64::MAX), number)));
-        (1..=3).filter(|&number| allows(who, number)).collect()
     }
 }
 
@@ -212,56 +200,6 @@ fn a_rerun_takes_the_current_version_unless_it_asks_for_the_original() {
 }
 
 #[test]
-fn a_node_may_fetch_only_the_packages_of_its_own_work() {
-    let mut world = World::with_versions(&[1, 2, 3]);
-    world.start_node("n3", &[("site", "far")], 1);
-    let far = |job: &mut JobDef| _ = job.settings.labels.insert("site".into(), "far".into());
-    world.put("close", using("etl@2", JobDef { standby: true, ..job() }).with(far));
-    world.put("a", using("etl@1", job()));
-    world.run_now("a");
-
-    assert_eq!(&*world.last_start().node, "n1");
-    assert_eq!(["n1", "n2", "n3"].map(|node| world.may_fetch(node)), [vec![1], vec![], vec![2]]);
-    assert_eq!(["n1", "n3"].map(|node| numbers(world.supplies(node).packages)), [vec![], vec![2]]);
-    world.end_task("main", Outcome::Succeeded);
-    assert!(world.may_fetch("n1").is_empty());
-}
-
-#[test]
-fn nodes_keep_what_later_runs_will_use_and_are_told_only_when_that_may_have_changed() {
-    let mut world = World::with_versions(&[1, 2]);
-    world.quick = true;
-    let flow = using("etl", JobDef { tasks: workflow(&["a", "b"]).tasks, ..every(seconds(1)) })
-        .with_task("b", |task| task.overrides.package = Some("etl@1".into()));
-    world.put("flow", flow.clone());
-    let mut plan = SupplyPlan::of(&world.state);
-    // Whether nodes are told, and what they keep then.
-    let mut follow = |world: &World| {
-        let is_told = plan.follow(&world.state);
-        assert_eq!(plan.for_node(&world.state, "n1"), world.supplies("n1"));
-        (is_told, numbers(world.supplies("n1").kept))
-    };
-    world.advance(seconds(3));
-    assert_eq!(follow(&world), (false, vec![1, 2]));
-
-    world.publish(3);
-    assert_eq!(follow(&world), (true, vec![1, 3]));
-    for (status, kept) in [(TaskStatus::Stopped, vec![1, 3]), (TaskStatus::Uninstalled, vec![3])] {
-        world.put("flow", flow.clone().with_task("b", |task| task.status = Some(status)));
-        assert_eq!(follow(&world), (true, kept));
-    }
-    world.put("other", using("etl@2", job()));
-    assert_eq!(follow(&world), (true, vec![2, 3]));
-    world.ask(Command::DeleteJob { job: key("other"), cascade: true, expected: None }).unwrap();
-    assert_eq!(follow(&world), (true, vec![3]));
-
-    world.put("flow", JobDef { standby: true, ..flow });
-    follow(&world);
-    world.kill_node("n1");
-    assert!(follow(&world).0, "the room that is kept has moved");
-}
-
-#[test]
 fn a_rejected_publish_is_recorded_and_its_alert_is_tried_until_it_is_delivered() {
     let mut world = World::new();
     let alerting = || publishing(Publication { alert: Some("ops".into()), ..publication(1) }, &[]);
@@ -294,13 +232,7 @@ fn a_rejected_publish_is_recorded_and_its_alert_is_tried_until_it_is_delivered()
 #[test]
 fn a_namespace_owns_its_packages() {
     let mut world = World::new();
-    world
-        .apply_all(vec![Document::Namespace {
-            name: "own".into(),
-            description: None,
-            quotas: Default::default(),
-        }])
-        .unwrap();
+    world.apply_all(vec![namespace_document("own")]).unwrap();
     let (package, version, jobs) = (Key::new("own", "etl"), publication(1).into(), Vec::new());
     let publish = PackageCommand::Publish { package, version, jobs, expected: None };
     world.ask(Command::Package(publish)).unwrap();

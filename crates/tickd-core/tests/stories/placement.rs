@@ -93,7 +93,7 @@ fn a_node_takes_only_the_work_of_its_namespaces() {
     let (job_key, definition) = (Key::new("prod", "job"), job().into());
     let documents = vec![
         Document::Job { job: job_key.clone(), definition, paused: None, deleted_task: None },
-        Document::Namespace { name: "prod".into(), description: None, quotas: Default::default() },
+        namespace_document("prod"),
     ];
     world.apply_all(documents).unwrap();
     world.new_run(Command::StartRun {

@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, start_run};
+use crate::world::World;
 
 #[test]
 fn below_the_reserve_only_results_and_deletes_go_on_until_there_is_room() {

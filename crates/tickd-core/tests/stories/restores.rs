@@ -59,13 +59,7 @@ fn stage_all(world: &mut World, (header, parts): (Header, Vec<Part>)) {
 #[test]
 fn a_restore_outlasts_its_leaders_and_replays_no_slot() {
     let (source, mut world) = (source(), target());
-    world
-        .apply_all(vec![Document::Namespace {
-            name: "own".into(),
-            description: None,
-            quotas: Default::default(),
-        }])
-        .unwrap();
+    world.apply_all(vec![namespace_document("own")]).unwrap();
     stage_all(&mut world, save(&source));
     step(&mut world, ID, RestoreStep::Finish).unwrap();
     world.ask(Command::SetClusterPaused { paused: false }).unwrap();
@@ -122,6 +116,30 @@ fn parts_that_contradict_each_other_are_refused() {
         let mut world = target();
         step(&mut world, ID, RestoreStep::Begin(header)).unwrap();
         assert_eq!(step(&mut world, ID, RestoreStep::Stage(parts)), refused(Refusal::Unsound));
+    }
+}
+
+#[test]
+fn a_backup_that_holds_a_run_twice_is_refused() {
+    let source = source();
+    let (header, parts) = save(&source);
+    let inspect = |more: Vec<Part>| {
+        let mut inspection = Inspection::new(header)?;
+        parts.iter().cloned().chain(more).try_for_each(|part| inspection.add(part))
+    };
+    let (sequence, record) = source.history.values().next().unwrap();
+    let unfinished = source.run(source.last_start().run);
+    let mut impostor = Run::clone(record);
+    impostor.id = unfinished.id;
+
+    assert_eq!(inspect(Vec::new()), Ok(()));
+    for (run, sequence) in [
+        (Run::clone(record), Some(*sequence)),
+        (Run::clone(&unfinished), None),
+        (impostor, Some(*sequence)),
+    ] {
+        let refusal = Refusal::RepeatedRun(run.id);
+        assert_eq!(inspect(parts_of_run(run, sequence).collect()), Err(refusal));
     }
 }
 

@@ -7,7 +7,7 @@ use tickd_core::*;
 
 use crate::build::*;
 use crate::restores::{ID, save, step};
-use crate::world::{World, job_document, start_run};
+use crate::world::World;
 
 fn app(name: &str) -> Scope {
     Scope::App(key(name))
@@ -195,10 +195,6 @@ fn whoever_takes_a_deleted_name_inherits_no_token_and_no_secret() {
 
     assert_eq!(Vec::from_iter(world.state.tokens().keys()), [&TokenId(2)]);
     assert_eq!(world.state.secret(&key("own")).unwrap().app, None);
-}
-
-fn namespace_document(name: &str) -> Document {
-    Document::Namespace { name: name.into(), description: None, quotas: Quotas::default() }
 }
 
 #[test]

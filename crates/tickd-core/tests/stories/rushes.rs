@@ -3,7 +3,7 @@
 use tickd_core::*;
 
 use crate::build::*;
-use crate::world::{World, job_document, start_run};
+use crate::world::World;
 
 const JOBS: usize = 5000;
 

@@ -41,7 +41,7 @@ fn each_shard_has_its_own_retries_and_the_results_come_in_order() {
         world.run(run).tasks[0].output.as_deref(),
         Some(r#"["from main","from main","from main"]"#)
     );
-    assert_eq!(world.run(run).stage_name(0, Some(2)), "default/job/main[2]");
+    assert_eq!(world.run(run).full_name(0, Some(2)), "default/job/main[2]");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn run_in_prod(world: &mut World, node: &str) -> RunId {
     let (key, definition) = (Key::new("prod", "pay"), job().into());
     let trusted = NodeDef { namespaces: vec!["prod".into()], ..NodeDef::default() };
     let documents = vec![
-        Document::Namespace { name: "prod".into(), description: None, quotas: Default::default() },
+        namespace_document("prod"),
         Document::Node { name: node.into(), definition: trusted, disabled: None },
         Document::Job { job: key.clone(), definition, paused: None, deleted_task: None },
     ];

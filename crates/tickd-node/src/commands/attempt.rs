@@ -8,9 +8,9 @@ use tickd_proto::finished::Outcome;
 use tickd_proto::lease::Work;
 use tickd_proto::{Command, Finished, HttpRequest, Lease};
 use tickd_sdk::clock;
-pub(crate) use tickd_sdk::exchange::blocking;
-use tickd_sdk::exchange::{Gathered, blame_item};
+use tickd_sdk::exchange::{Gathered, blame_item, blocking};
 use tickd_sdk::executor::{Assignment, Progress};
+use tickd_sdk::logs::LiveLog;
 use tokio::sync::mpsc;
 
 use super::call::Call;
@@ -18,7 +18,6 @@ use super::output::Output;
 use super::prepare::{Given, PrepareError, Prepared, prepare};
 use super::verdict::{self, Verdict};
 use super::{Context, container, environment, request};
-use crate::logs::LiveLog;
 use crate::watchdog::{End, Exit, Notice, Obstacle, Tenure};
 
 pub(super) struct Attempt {

@@ -1,8 +1,6 @@
 //! One HTTP request, sent once. Until a connection is open, nothing can have happened, and whatever
 //! goes wrong is a failure. From then until the answer has ended, it leaves the attempt lost.
 
-use std::error::Error;
-use std::iter;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,11 +9,11 @@ use reqwest::{Request, StatusCode};
 use tickd_proto::finished::Outcome;
 use tickd_proto::{Finished, Statuses};
 use tickd_sdk::clock;
+use tickd_sdk::exchange::blocking;
+use tickd_sdk::logs::LiveLog;
 use tower::util::MapResponseLayer;
 
-use super::attempt::blocking;
 use super::verdict;
-use crate::logs::LiveLog;
 use crate::watchdog::{Cause, Tenure};
 use crate::work_dir::OUTPUT_BYTES_MAX;
 
@@ -108,7 +106,7 @@ impl Call<'_> {
             Err(Interruption::CutShort(Cause::LeaseOver)) => "the lease was over".into(),
             Err(Interruption::CutShort(Cause::Shutdown)) => "the node shut down".into(),
             Err(Interruption::CutShort(Cause::Timeout)) => verdict::timed_out(timeout),
-            Err(Interruption::Broken(error)) => root_cause(&error),
+            Err(Interruption::Broken(error)) => tickd_http::root_cause(&error),
         };
         let error = match (self.is_connected.load(Ordering::SeqCst), self.status) {
             (false, _) => return failed(format!("cannot connect to {server}: {why}")),
@@ -121,9 +119,4 @@ impl Call<'_> {
     fn accepts(&self, status: StatusCode) -> bool {
         self.accept.iter().any(|range| (range.first..=range.last).contains(&status.as_u16().into()))
     }
-}
-
-/// reqwest's own message only says that a request failed.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

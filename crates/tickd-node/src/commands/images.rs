@@ -6,11 +6,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::watchdog::Engine;
+use crate::watchdog::{Engine, PULL_TIME_MAX};
 
 /// A pull may have failed, or someone may have removed the image.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(60);
-const PULL_TIME_MAX: Duration = Duration::from_secs(3600);
 
 pub(super) async fn keep_at_hand(socket: String, mut wanted: watch::Receiver<Vec<String>>) {
     let mut looked_at = BTreeMap::<String, Instant>::new();

@@ -21,17 +21,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tickd_proto::{LogId, Supplies};
-
 use tickd_sdk::exchange::Exchange;
 use tickd_sdk::executor::{Assignment, Ending, Executor, Progress};
+use tickd_sdk::logs::Logs;
 use tickd_sdk::package_source::PackageSource;
 use tokio::sync::{mpsc, watch};
 
 use self::attempt::Attempt;
-pub(crate) use self::attempt::blocking;
 use self::environment::Variables;
 pub use self::policy::{KINDS, Policy};
-use crate::logs::Logs;
 use crate::packages::Packages;
 use crate::watchdog::{Cause, Handle};
 use crate::work_dir::WorkDir;

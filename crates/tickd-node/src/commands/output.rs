@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tickd_sdk::exchange::blocking;
+use tickd_sdk::logs::LiveLog;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
 
-use super::attempt::blocking;
 use super::environment::Variables;
-use crate::logs::LiveLog;
 
 /// All that an attempt holds in memory. A command that outruns the disk waits on its pipe.
 const READ_BYTES_MAX: usize = 64 << 10;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error;
-use std::fs::Permissions;
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::fs::chown;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -11,12 +10,14 @@ use tickd_package::Listing;
 use tickd_proto::lease::Work;
 use tickd_proto::probe::Test;
 use tickd_proto::{Command, Mount, Package, Probe};
+use tickd_sdk::exchange::blocking;
 
 use super::account::Account;
-use super::attempt::{Attempt, blocking};
+use super::attempt::Attempt;
 use super::verdict::{self, Verdict};
 use crate::packages::Unpacked;
 use crate::watchdog::Obstacle;
+use crate::work_dir::private_temp_dir;
 
 /// Where the package is inside a container.
 const CONTAINER_FOLDER: &str = "/tickd-package";
@@ -111,8 +112,7 @@ fn enter(
 /// The folder that the user starts in, and the temporary one that holds it if it is a copy.
 fn copy_for(user: &str, shared: PathBuf) -> Result<(PathBuf, Option<TempDir>), Box<dyn Error>> {
     let Some(credentials) = Account::find(user)?.credentials else { return Ok((shared, None)) };
-    let private = Permissions::from_mode(0o700);
-    let copy = tempfile::Builder::new().prefix("tickd-").permissions(private).tempdir()?;
+    let copy = private_temp_dir()?;
     let folder = copy.path().join("package");
     Listing::of_folder(&shared)?.unpack(&folder)?;
     // Only now, or the user could steer where the node writes.

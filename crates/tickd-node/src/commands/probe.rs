@@ -7,9 +7,10 @@ use tickd_proto::finished::Outcome;
 use tickd_proto::probe::Test;
 use tickd_proto::{Finished, Probe, Refused};
 use tickd_sdk::clock;
+use tickd_sdk::exchange::blocking;
 use tickd_sdk::executor::Assignment;
 
-use super::attempt::{Attempt, blocking};
+use super::attempt::Attempt;
 use super::environment;
 use super::prepare::Given;
 use super::verdict::{self, Verdict};

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tickd_proto::{Lease, Product};
 use tickd_sdk::exchange::{Exchange, Gathered, Keys, Leavings};
 
-use crate::work_dir::AttemptFiles;
+use crate::work_dir::{AttemptFiles, private_temp_dir};
 
 /// Who must be able to use the files.
 #[derive(Clone, Copy)]
@@ -100,9 +100,7 @@ impl User {
             }),
             // The guest could put links in the way of whatever is made in its own folder.
             User::Guest { uid, gid } => {
-                let private = Permissions::from_mode(0o700);
-                let workshop =
-                    tempfile::Builder::new().prefix("tickd-").permissions(private).tempdir()?;
+                let workshop = private_temp_dir()?;
                 let draft = workshop.path().join("draft");
                 make(&draft)?;
                 walk(&draft, &|path, _| chown(path, Some(uid), Some(gid)))?;

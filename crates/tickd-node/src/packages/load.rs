@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tickd_package::{Hashing, Listing};
+use tickd_sdk::exchange::blocking;
 use tickd_sdk::package_source::PackageSource;
 use tokio::time::{Instant, sleep};
 
 use super::{Unpacked, remove};
-use crate::commands::blocking;
 
 /// How long the replicas are asked again. That outlasts an election, or a replica's restart.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tickd_sdk::exchange::blocking;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Entry, Hash, Packages, Shelf, remove};
-use crate::commands::blocking;
 
 /// A run that has an old version should not fetch it again between two of its tasks.
 const LINGER: Duration = Duration::from_secs(3);

@@ -22,11 +22,11 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
-use rustix::process::{self, Resource, Rlimit};
+use rustix::process::{self, Resource};
 
 use self::cgroup::Cgroups;
 use self::containers::Containers;
-pub(crate) use self::containers::Engine;
+pub(crate) use self::containers::{Engine, PULL_TIME_MAX};
 pub(crate) use self::handle::{Handle, Watchdog};
 pub(crate) use self::term::Tenure;
 use self::wire::Greeting;
@@ -62,7 +62,9 @@ fn serve(socket: &UnixStream, work_dir: &WorkDir) -> io::Result<()> {
     process::setsid()?;
     spawn::ignore_stop_signals();
     process::set_child_subreaper(Some(process::getpid()))?;
-    let open_files = raise_open_file_limit();
+    // Commands get the limit that the node was started with, and not the raised one.
+    let open_files = process::getrlimit(Resource::Nofile);
+    tickd_net::raise_open_file_limit();
 
     let lock = work_dir.open()?;
     match lock.try_lock() {
@@ -80,11 +82,4 @@ fn serve(socket: &UnixStream, work_dir: &WorkDir) -> io::Result<()> {
     let containers = Containers::new(work_dir.clone());
     supervisor::run(socket.try_clone()?, socket.try_clone()?, cgroups, containers, open_files);
     recovery::end_leftovers(work_dir, &[])
-}
-
-/// Returns the limit as it was.
-pub(crate) fn raise_open_file_limit() -> Rlimit {
-    let limit = process::getrlimit(Resource::Nofile);
-    process::setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).ok();
-    limit
 }

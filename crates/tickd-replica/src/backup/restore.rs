@@ -1,18 +1,18 @@
-//! A restore reads its file twice: once to rehearse it, so that a refusal comes before any change,
+//! A restore reads its file twice: once to inspect it, so that a refusal comes before any change,
 //! and once to send it through the log. Its steps are ordinary writes, which outlast an election.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tickd_core::backup::{Part, Refusal, RestoreStep, Staging};
+use tickd_core::backup::{Inspection, Part, Refusal, RestoreStep};
 use tickd_core::keys::OwnKey;
-use tickd_core::{Caller, Command, JobId, Key, Name, Rejection, Request, RequestId, Timestamp};
+use tickd_core::{Caller, Command, Key, Name, Rejection, Request, RequestId, Timestamp};
 use tickd_store::{Archives, BackupError, BackupReader, BackupUpload, StagedArchive, encode};
 use tokio::task::{JoinError, spawn_blocking};
 
 use crate::write::CHANGE_BYTES_MAX;
-use crate::{ArchiveError, Consistency, Keys, ReadError, Replica, WriteError};
+use crate::{ArchiveError, Consistency, Keys, ReadError, Replica, WriteError, random};
 
 /// A step ends with the part that takes it past this.
 const STEP_BYTES: usize = 128 << 10;
@@ -89,8 +89,9 @@ impl Upload {
         let keys = Resealing { own: self.replica.keys().clone(), old: old_key.map(Keys::new) };
         let steps = self.steps(keys.clone()).await?;
         let header = steps.reader.header;
+        header.check_version(&self.replica.read(Consistency::Linearizable).await?.state)?;
         let staging = self.replica.shared.depot.archives.clone();
-        let (contents, archives) = spawn_blocking(move || steps.rehearse(&staging)).await??;
+        let (contents, archives) = spawn_blocking(move || steps.inspect(&staging)).await??;
         let state = self.replica.read(Consistency::Linearizable).await?.state;
         if let Some(answer) = state.recall(&request) {
             answer.map_err(WriteError::Rejected)?;
@@ -98,7 +99,7 @@ impl Upload {
         }
         header.check_target(&state)?;
 
-        let id = random();
+        let id = random::bytes();
         let command = |step| Command::Restore { id, step };
         let mut steps = self.steps(keys).await?;
         let mut next = Some(RestoreStep::Begin(header));
@@ -129,8 +130,7 @@ impl Upload {
         caller: Caller,
         actor: &Name,
     ) -> Result<(), RestoreError> {
-        let key = random();
-        let id = RequestId { key, fingerprint: key };
+        let id = random::request_id();
         match self.replica.write(Request { id, caller, actor: actor.clone(), command }).await {
             Err(WriteError::OutcomeUnknown) => return Err(WriteError::Unavailable.into()),
             written => written?,
@@ -183,12 +183,12 @@ impl Steps {
     }
 
     /// Also stages the archives of the backup's packages.
-    fn rehearse(
+    fn inspect(
         mut self,
         to: &Archives,
     ) -> Result<(Contents, Vec<Arc<StagedArchive>>), RestoreError> {
         let header = self.reader.header;
-        let mut staging = Staging::new(header, JobId::default())?;
+        let mut inspection = Inspection::new(header)?;
         let mut contents = Contents { saved_at: header.saved_at, ..Contents::default() };
         while let Some((part, _)) = self.next_part()? {
             match part {
@@ -199,13 +199,13 @@ impl Steps {
                 Part::Run { sequence: None, .. } => contents.unfinished_runs += 1,
                 _ => {}
             }
-            staging.add(part)?;
+            inspection.add(part)?;
         }
         let mut archives = BTreeMap::new();
         while let Some(archive) = self.reader.next_archive(to)? {
             archives.insert(archive.hash, Arc::new(archive));
         }
-        if !archives.keys().eq(&staging.package_hashes()) {
+        if !archives.keys().eq(&inspection.package_hashes()) {
             return Err(Refusal::Unsound.into());
         }
         Ok((contents, archives.into_values().collect()))
@@ -238,10 +238,4 @@ impl Resealing {
         };
         Ok(self.own.seal(&secret.namespace, &secret.name, &value))
     }
-}
-
-fn random() -> [u8; 16] {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).expect("the system has randomness");
-    bytes
 }

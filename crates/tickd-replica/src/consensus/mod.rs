@@ -2,6 +2,7 @@
 
 mod compaction;
 mod elections;
+mod handover;
 mod leadership;
 mod members;
 mod reads;

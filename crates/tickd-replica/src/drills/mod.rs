@@ -15,12 +15,13 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tickd_core::drill::{self, Drill, DrillCommand, Refusal, Round, Scenario, Survey, Target};
-use tickd_core::{Caller, Command, Millis, Reply, Request, RequestId, State, Timestamp};
+use tickd_core::{Caller, Command, Millis, Reply, Request, State, Timestamp};
 use tokio::time::{Instant, sleep};
 
 pub(crate) use self::isolation::Isolation;
 pub(crate) use self::target::answer;
 use crate::peers::wall_clock_ms;
+use crate::random;
 use crate::shared::Shared;
 use crate::{ReadError, Replica, WriteError, status, write};
 
@@ -90,9 +91,7 @@ async fn take_turn(
 }
 
 async fn send(shared: &Shared, command: Command) -> Result<Reply, WriteError> {
-    let mut key = [0; 16];
-    getrandom::fill(&mut key).expect("the operating system supplies random bytes");
-    let id = RequestId { key, fingerprint: key };
+    let id = random::request_id();
     write::write(shared, Request { id, caller: Caller::Replica, actor: ACTOR.into(), command })
         .await
 }

@@ -6,6 +6,7 @@ use tickd_core::keys::{OwnKey, Resealing, SealedAt};
 use tickd_net::digest_of;
 
 use super::{Derived, Keys};
+use crate::random;
 
 /// The first byte of what is sealed. The nonce, the ciphertext and the tag follow.
 const SEAL_FORMAT: u8 = 1;
@@ -25,7 +26,7 @@ impl Derived {
 impl Keys {
     /// The sealed bytes open only under the same namespace and name.
     pub fn seal(&self, namespace: &str, name: &str, value: &str) -> Vec<u8> {
-        let nonce: [u8; NONCE_LEN] = random();
+        let nonce: [u8; NONCE_LEN] = random::bytes();
         let mut body = value.as_bytes().to_vec();
         let place = Aad::from(format!("{namespace}/{name}"));
         (self.derived()[0].secrets)
@@ -39,7 +40,7 @@ impl Keys {
     }
 
     pub fn new_node_key(&self, node: &str) -> OwnKey {
-        self.seal_node_key(node, &hex::encode(random::<32>()))
+        self.seal_node_key(node, &hex::encode(random::bytes::<32>()))
     }
 
     pub(crate) fn seal_node_key(&self, node: &str, key: &str) -> OwnKey {
@@ -71,10 +72,4 @@ impl Keys {
         }
         (resealings, unreadable)
     }
-}
-
-fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).expect("the system has randomness");
-    bytes
 }

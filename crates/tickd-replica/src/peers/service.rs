@@ -1,7 +1,7 @@
 //! Answering other replicas.
 
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use futures_util::stream::BoxStream;
 use openraft::raft::AppendEntriesRequest;
@@ -154,7 +154,12 @@ impl peers_server::Peers for Service {
 }
 
 pub(super) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Status> {
-    decode(bytes).map_err(|error| Status::invalid_argument(error.to_string()))
+    decode(bytes).map_err(|error| {
+        // Its sender takes this replica for unreachable, and tries again many times a second.
+        static SAID: Once = Once::new();
+        SAID.call_once(|| tracing::error!("cannot read what another replica sent: {error}"));
+        Status::invalid_argument(error.to_string())
+    })
 }
 
 /// These calls fail only when Raft has stopped.

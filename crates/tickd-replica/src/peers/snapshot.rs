@@ -75,11 +75,13 @@ pub(super) async fn receive(
     let store = shared.store.clone();
     let mut incoming = on_disk(shared, move || store.receive_snapshot()).await?;
     while let Some(chunk) = chunks.message().await? {
+        // A newer leader's snapshot would otherwise be installed without some of it.
+        let part = chunk.part.ok_or_else(|| Status::invalid_argument("an unknown part"))?;
         let write = move || {
-            match chunk.part {
-                Some(Part::Snapshot(bytes)) => incoming.write_snapshot(&bytes)?,
-                Some(Part::History(bytes)) => incoming.write_history(&bytes)?,
-                Some(Part::Vote(_)) | None => {}
+            match part {
+                Part::Snapshot(bytes) => incoming.write_snapshot(&bytes)?,
+                Part::History(bytes) => incoming.write_history(&bytes)?,
+                Part::Vote(_) => {}
             }
             Ok(incoming)
         };

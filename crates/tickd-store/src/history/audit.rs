@@ -60,5 +60,6 @@ fn place_of(record: &AuditRecord) -> Vec<u8> {
 
 /// The id keeps apart records that a restore has brought with the same count.
 fn place(book: &Book, count: u64, id: u64) -> Vec<u8> {
-    [encode(book), keys::pair(count, id)].concat()
+    // Without the format tag, so that a key outlasts a new format.
+    [&encode(book)[1..], &keys::pair(count, id)].concat()
 }

@@ -12,6 +12,7 @@ use tickd_core::{JobId, Run, RunId, Timestamp};
 
 use super::lists::Draft;
 use super::packs::{Change, Filing};
+use super::trim::Trim;
 use super::{Database, keys};
 use crate::{StoreError, decode, encode};
 
@@ -35,34 +36,6 @@ struct Pending {
     trim: Option<Trim>,
 }
 
-/// As in [`Write::Trim`].
-#[derive(Clone, Copy)]
-pub(super) struct Trim {
-    before_sequence: u64,
-    finished_before: Timestamp,
-    keep: [Option<RunId>; 2],
-}
-
-impl Trim {
-    const ALL: Trim =
-        Trim { before_sequence: u64::MAX, finished_before: Timestamp(i64::MAX), keep: [None; 2] };
-
-    pub(super) fn reaches(&self, filing: &Filing) -> bool {
-        filing.sequence < self.before_sequence
-            || filing.summary.finished_at.is_some_and(|at| at < self.finished_before)
-    }
-
-    pub(super) fn takes(&self, filing: &Filing) -> bool {
-        self.reaches(filing) && !self.keep.contains(&Some(filing.run()))
-    }
-
-    /// What a job keeps is only ever replaced by a run that has just finished, so that plays no part.
-    fn includes(&self, earlier: &Trim) -> bool {
-        self.before_sequence >= earlier.before_sequence
-            && self.finished_before >= earlier.finished_before
-    }
-}
-
 impl<'a> Batch<'a> {
     pub(super) fn new(database: &'a Database) -> Batch<'a> {
         let (changes, jobs) = Default::default();
@@ -82,23 +55,8 @@ impl<'a> Batch<'a> {
             Write::Record { run, sequence } => {
                 self.put(Filing::of(run, *sequence), encode(run).into())
             }
-            Write::LateResult { run: id, token, node, result } => {
-                // Each would end the batch, and a new leader may be sent thousands.
-                if let Some(Change { record: Some(record), .. }) = self.changes.get_mut(id) {
-                    let mut run: Run = decode(record)?;
-                    if run.keep_late_result(*token, node, result) {
-                        *record = encode(&run).into();
-                    }
-                } else if let Some((filing, record)) = database.record(*id)? {
-                    let mut run: Run = decode(&record)?;
-                    if run.keep_late_result(*token, node, result) {
-                        database.change_packs(&[Change {
-                            filing,
-                            record: Some(encode(&run).into()),
-                        }])?;
-                    }
-                }
-                Ok(())
+            Write::LateResult { run, token, node, result } => {
+                self.amend(*run, |run| run.keep_late_result(*token, node, result))
             }
             &Write::Trim { job, before_sequence, finished_before, keep } => {
                 self.trim(job, Trim { before_sequence, finished_before, keep })
@@ -138,6 +96,29 @@ impl<'a> Batch<'a> {
         self.record_bytes += size_of::<Change>();
         self.changes.insert(filing.run(), Change { filing, record: None });
         self.jobs.entry(filing.summary.job_id).or_default().filings.push((filing, false));
+        Ok(())
+    }
+
+    /// Rewrites a record, if there is one and `change` says that it has changed it. It does not end
+    /// the batch, since a new leader may be sent thousands of late results.
+    fn amend(
+        &mut self,
+        id: RunId,
+        change: impl FnOnce(&mut Run) -> bool,
+    ) -> Result<(), StoreError> {
+        let amended = |record: &[u8]| -> Result<Option<Bytes>, StoreError> {
+            let mut run: Run = decode(record)?;
+            Ok(change(&mut run).then(|| encode(&run).into()))
+        };
+        if let Some(Change { record: Some(gathered), .. }) = self.changes.get_mut(&id) {
+            if let Some(record) = amended(gathered)? {
+                *gathered = record;
+            }
+        } else if let Some((filing, stored)) = self.database.record(id)?
+            && let Some(record) = amended(&stored)?
+        {
+            self.database.change_packs(&[Change { filing, record: Some(record) }])?;
+        }
         Ok(())
     }
 

@@ -11,6 +11,10 @@ pub(super) fn pair(first: u64, second: u64) -> Vec<u8> {
     [number(first), number(second)].concat()
 }
 
+pub(super) fn first_number(key: &[u8]) -> u64 {
+    u64::from_be_bytes(*key.first_chunk().expect("the key starts with a number"))
+}
+
 pub(super) fn last_number(key: &[u8]) -> u64 {
     u64::from_be_bytes(*key.last_chunk().expect("the key ends in a number"))
 }

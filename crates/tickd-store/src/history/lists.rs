@@ -9,9 +9,9 @@ use sled::{IVec, Tree};
 use tickd_core::history::RunSummary;
 use tickd_core::{Date, JobId, NamespaceId, RunId, Status, Timestamp, Trigger};
 
-use super::batch::Trim;
 use super::keys;
 use super::packs::Filing;
+use super::trim::Trim;
 use crate::codec::decode_flat;
 use crate::{StoreError, encode};
 

@@ -12,6 +12,7 @@ mod keys;
 mod lists;
 mod packs;
 mod transfer;
+mod trim;
 mod values;
 mod writer;
 
@@ -21,7 +22,7 @@ use tickd_core::history::RunSummary;
 use tickd_core::{JobId, NamespaceId, Period, Run, RunId, Timestamp};
 
 use self::database::Database;
-use self::packs::pack_of;
+use self::packs::{Filing, pack_of};
 pub(crate) use self::writer::{Progress, Writer};
 use crate::{Folder, StoreError, decode};
 
@@ -44,7 +45,8 @@ impl History {
         Ok(self.0.record(id)?.map(|(_, record)| decode(&record)).transpose()?)
     }
 
-    /// Newest first. A run may be trimmed between being listed and being loaded.
+    /// Newest first. A listed run may fail to load: it can be trimmed meanwhile, and after a crash a
+    /// job's list lags behind its records until the replica has caught up.
     pub fn runs(
         &self,
         scope: Scope,
@@ -92,9 +94,15 @@ impl History {
         let filings = pages.map(move |page| lists::read_page(job, &page?)).flat_map(each);
         filings.filter_map(move |filing| match filing {
             Ok(it) if it.sequence >= before => None,
-            Ok(it) => self.run(it.run()).map(|run| Some((it.sequence, run?))).transpose(),
+            Ok(it) => self.listed_record(it).transpose(),
             Err(error) => Some(Err(error)),
         })
+    }
+
+    /// A line that has outlived its record may name an id that a restore has given to another job.
+    fn listed_record(&self, line: Filing) -> Result<Option<(u64, Run)>, StoreError> {
+        let own = self.run(line.run())?.filter(|run| run.job_id == line.summary.job_id);
+        Ok(own.map(|run| (line.sequence, run)))
     }
 
     /// Makes all that has been written survive a power cut.

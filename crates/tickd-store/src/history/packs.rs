@@ -16,6 +16,7 @@ use super::{Database, keys};
 use crate::codec::decode_flat;
 use crate::{CodecError, StoreError, encode};
 
+/// Part of the stored format.
 const RUNS_PER_PACK: u64 = 32;
 /// A longer record is stored by itself, or it would be written again for each of its neighbours.
 const PACKED_BYTES_MAX: usize = 2048;

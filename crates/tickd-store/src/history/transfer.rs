@@ -9,11 +9,12 @@ use std::ops::Bound;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sled::Tree;
+use tickd_core::{JobId, RunSet};
 
-use super::History;
 use super::batch::Batch;
 use super::packs::Filing;
-use crate::snapshot::{FileReader, FileWriter};
+use super::{History, keys, lists};
+use crate::checked_file::{FileReader, FileWriter};
 use crate::{StoreError, decode};
 
 /// Each kind comes in the order of its keys, and runs in that of their ids.
@@ -85,7 +86,7 @@ impl History {
 
     /// Returns the item that follows the runs.
     fn merge_runs(&self, exported: &mut FileReader) -> Result<Item, StoreError> {
-        let mut batch = Batch::new(&self.0);
+        let (mut batch, mut kept) = (Batch::new(&self.0), RunSet::default());
         let mut own = self.0.all_packed().map(|packed| packed.map(|it| it.filing)).peekable();
         loop {
             let item = exported.read()?;
@@ -95,11 +96,27 @@ impl History {
                 let outdated = Some(filing?).filter(|&filing| Some(filing) != theirs);
                 outdated.map_or(Ok(()), |filing| batch.remove(filing))?;
             }
-            match item {
-                Item::Run { filing, record } => batch.put(filing, record)?,
-                other => return batch.flush().map(|()| other),
+            let Item::Run { filing, record } = item else {
+                batch.flush()?;
+                return self.unlist_all_but(&kept).map(|()| item);
+            };
+            kept.insert(filing.run());
+            batch.put(filing, record)?;
+        }
+    }
+
+    /// A crash can leave lines whose records have left their packs. Replaying the log would repeat
+    /// the trims that remove them, but a merge takes the place of those entries.
+    fn unlist_all_but(&self, kept: &RunSet) -> Result<(), StoreError> {
+        let mut batch = Batch::new(&self.0);
+        for entry in &self.0.lists {
+            let (key, page) = entry?;
+            let lines = lists::read_page(JobId(keys::first_number(&key)), &page)?;
+            for filing in lines.into_iter().filter(|it| !kept.contains(it.run())) {
+                batch.remove(filing)?;
             }
         }
+        batch.flush()
     }
 }
 

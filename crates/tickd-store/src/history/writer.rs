@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use super::History;
 use super::batch::Batch;
-use crate::snapshot::FileReader;
+use crate::checked_file::FileReader;
 use crate::{StoreError, background};
 
 /// When this many writes are queued, apply waits for history after all. Reads wait for the queue,

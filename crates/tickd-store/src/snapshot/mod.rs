@@ -1,6 +1,5 @@
 //! The snapshot file: the state as of one log entry. A folder has one at most, replaced by renaming.
 
-mod file;
 mod transfer;
 
 use std::fs::{self, File};
@@ -10,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use tempfile::NamedTempFile;
 use tickd_core::State;
 
-pub(crate) use self::file::{FileReader, FileWriter};
 pub use self::transfer::{Incoming, Outgoing, SnapshotData};
+use crate::checked_file::{FileReader, FileWriter};
 use crate::error::At;
 use crate::raft_types::SnapshotMeta;
 use crate::{Folder, History, Snapshot, StoreError};
@@ -59,7 +58,10 @@ impl Snapshots {
         }
         let path = folder.snapshot();
         let saved: Option<(SnapshotMeta, State)> = match fs::exists(&path).at(&path)? {
-            true => Some(FileReader::open(&path)?.read()?),
+            true => {
+                let mut file = FileReader::open(&path)?;
+                Some((file.read()?, file.read_state()?))
+            }
             false => None,
         };
         let current = Mutex::new(saved.as_ref().map(|(meta, _)| meta.clone()));

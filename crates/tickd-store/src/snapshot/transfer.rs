@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use tempfile::NamedTempFile;
 
-use super::FileReader;
+use crate::checked_file::FileReader;
 use crate::error::At;
 use crate::raft_types::SnapshotMeta;
 use crate::{History, Snapshot, StoreError};

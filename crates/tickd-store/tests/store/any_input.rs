@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use tickd_core::backup::{Header, Part, RestoreStep, parts_of_run, parts_of_state};
 use tickd_core::*;
 
-use crate::build::{cron, every, seconds, workflow};
-use crate::world::{World, job_document, start_run};
+use crate::build::{cron, every, job_document, seconds, start_run, workflow};
+use crate::world::World;
 use crate::{decode, encode};
 
 /// An entry, a state, a record and a backup, as they are stored.

@@ -10,7 +10,7 @@ use tickd_core::{DateSet, State};
 use tickd_store::{CodecError, Vote, decode, encode};
 
 use crate::any_input::check_damage;
-use crate::raft::{entry, log_file, log_id, open, snapshot_at};
+use crate::raft::{entry, log_file, log_id, open, snapshot_at, try_open};
 
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
@@ -64,6 +64,19 @@ async fn a_snapshot_is_the_tag_its_place_the_state_and_a_checksum() {
     let head = concat!("01", "010705", "000000", "00");
     assert_eq!(hex(body), format!("{head}{}", hex(&encode(&State::default())[1..])));
     assert_eq!(u32::from_be_bytes(*checksum), crc32fast::hash(body));
+}
+
+#[tokio::test]
+async fn a_snapshot_of_a_newer_cluster_version_is_refused_by_name_whatever_it_holds() {
+    let dir = TempDir::new().unwrap();
+    snapshot_at(&mut open(&dir).2, 5).await;
+    let path = dir.path().join("snapshot");
+    // The head as above, no entries and no time, version 9, and a pause of an unknown kind.
+    let body = [&fs::read(&path).unwrap()[..10], &[9, 200]].concat();
+    fs::write(&path, [&body[..], &crc32fast::hash(&body).to_be_bytes()].concat()).unwrap();
+
+    let refusal = try_open(dir.path()).err().unwrap();
+    assert!(refusal.to_string().contains("the cluster is at version 9"), "{refusal}");
 }
 
 proptest! {

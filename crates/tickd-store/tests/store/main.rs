@@ -10,7 +10,7 @@ mod folder;
 mod formats;
 mod raft;
 #[allow(dead_code, reason = "the stories use more of it")]
-#[path = "../../../tickd-core/tests/stories/world.rs"]
+#[path = "../../../tickd-core/tests/stories/world/mod.rs"]
 mod world;
 
 use tickd_store::{decode, encode};

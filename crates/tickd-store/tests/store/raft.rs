@@ -15,7 +15,7 @@ use tickd_core::Entry;
 use tickd_store::*;
 
 /// The last store's history thread lets go of the folder a moment after the store is dropped.
-fn try_open(path: &Path) -> Result<(Store, Log, Machine), StoreError> {
+pub(crate) fn try_open(path: &Path) -> Result<(Store, Log, Machine), StoreError> {
     let deadline = Instant::now() + Duration::from_secs(30);
     loop {
         match Folder::open(path, 1) {

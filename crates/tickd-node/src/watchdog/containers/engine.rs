@@ -1,7 +1,6 @@
 //! The few calls of Docker's Engine API that a task needs.
 
-use std::error::Error as _;
-use std::iter;
+use std::time::Duration;
 
 use bollard::errors::Error as BollardError;
 use bollard::query_parameters::{
@@ -13,6 +12,8 @@ use futures_util::{Stream, StreamExt, TryStreamExt, future};
 
 use crate::watchdog::wire::Exit;
 
+/// Callers give up on a pull after this long.
+pub(crate) const PULL_TIME_MAX: Duration = Duration::from_secs(3600);
 /// For the start of each answer. A pull, a wait and a log go on for longer.
 const ANSWER_SECONDS_MAX: u64 = 120;
 
@@ -37,10 +38,7 @@ impl From<BollardError> for EngineError {
             }
             BollardError::DockerResponseServerError { message, .. }
             | BollardError::DockerStreamError { error: message } => EngineError::Refused(message),
-            other => {
-                let root = iter::successors(other.source(), |&cause| cause.source()).last();
-                EngineError::Silent(root.map_or(other.to_string(), ToString::to_string))
-            }
+            other => EngineError::Silent(tickd_http::root_cause(&other)),
         }
     }
 }

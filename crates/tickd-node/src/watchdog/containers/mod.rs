@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-pub(crate) use self::engine::Engine;
+pub(crate) use self::engine::{Engine, PULL_TIME_MAX};
 pub(super) use self::record::remove_leftovers;
 use super::term::Warden;
 use super::wire::{Cause, ContainerLaunch, End, Notice};

@@ -12,13 +12,12 @@ use tokio::net::unix::pipe::Sender;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::engine::{Engine, EngineError};
+use super::engine::{Engine, EngineError, PULL_TIME_MAX};
 use super::record::Record;
 use crate::watchdog::term::Tenure;
 use crate::watchdog::wire::{Cause, ContainerLaunch, End, Exit, Notice, Obstacle, Pull};
 use crate::work_dir::WorkDir;
 
-const PULL_TIME_MAX: Duration = Duration::from_secs(3600);
 /// How long the last of the output may take to reach the node.
 const DRAIN_TIME_MAX: Duration = Duration::from_secs(30);
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);

@@ -15,6 +15,7 @@ use tokio::task::spawn_blocking;
 
 use crate::Keys;
 use crate::outbound::{LinkLocal, Outbound};
+use crate::random;
 
 const SIGNATURE_HEADER: &str = "tickd-signature";
 
@@ -134,9 +135,8 @@ impl Endpoint {
         beneath: &str,
         call: &C,
     ) -> Result<C::Answer, CallError> {
-        let mut nonce = [0; 16];
-        getrandom::fill(&mut nonce).expect("the system has randomness");
-        let envelope = Envelope { node: &self.node, nonce: hex::encode(nonce), call };
+        let envelope =
+            Envelope { node: &self.node, nonce: hex::encode(random::bytes::<16>()), call };
         let body = serde_json::to_vec(&envelope).expect("a call is plain data");
         let path = format!("{}{beneath}/tickd/v1/{}", self.context, C::NAME);
         let signature = hex::encode(hmac::sign(&key, &[path.as_bytes(), b"\n", &body].concat()));

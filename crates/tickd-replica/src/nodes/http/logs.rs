@@ -15,7 +15,7 @@ const FOLLOW_PAUSE: Duration = Duration::from_millis(250);
 #[derive(Serialize)]
 struct Read {
     run_id: String,
-    token: FencingToken,
+    fencing_token: FencingToken,
     offset: u64,
 }
 
@@ -41,7 +41,7 @@ impl Endpoint {
         offset: u64,
         wait: bool,
     ) -> Result<LogChunk, LogError> {
-        let read = Read { run_id: run.to_string(), token, offset };
+        let read = Read { run_id: run.to_string(), fencing_token: token, offset };
         let Part { text, next_offset, running } =
             self.call("", &read).await.map_err(|error| match error {
                 CallError::Transport(_) => LogError::NodeDown,

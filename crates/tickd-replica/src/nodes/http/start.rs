@@ -26,7 +26,7 @@ pub(super) struct Terms {
 #[derive(Serialize)]
 pub(super) struct Start {
     incarnation: String,
-    token: u64,
+    fencing_token: u64,
     start_by_ms: u64,
     deadline_ms: u64,
     timeout_ms: Option<u64>,
@@ -72,7 +72,7 @@ impl Start {
             .filter_map(|(path, list)| Some((path, serde_json::from_str(&list).ok()?)));
         Start {
             incarnation: terms.incarnation,
-            token: lease.token,
+            fencing_token: lease.token,
             start_by_ms: terms.start_by_ms,
             deadline_ms: terms.deadline_ms,
             timeout_ms: lease.timeout_ms,

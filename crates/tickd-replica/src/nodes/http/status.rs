@@ -27,7 +27,7 @@ pub(super) struct Ask {
 
 #[derive(Serialize)]
 struct Renewal {
-    token: FencingToken,
+    fencing_token: FencingToken,
     deadline_ms: u64,
 }
 
@@ -45,7 +45,7 @@ pub(super) struct Status {
 
 #[derive(Deserialize)]
 struct Attempt {
-    token: FencingToken,
+    fencing_token: FencingToken,
     run_id: String,
     state: AttemptState,
     deadline_ms: u64,
@@ -78,7 +78,8 @@ impl Call for Ask {
 impl Ask {
     pub(super) fn new(incarnation: &str, notices: Notices) -> Ask {
         let Notices { renew, cancel, revoke, settled } = notices;
-        let renewal = |(token, deadline)| Renewal { token, deadline_ms: millis(deadline) };
+        let renewal =
+            |(fencing_token, deadline)| Renewal { fencing_token, deadline_ms: millis(deadline) };
         let renew = renew.into_iter().map(renewal).collect();
         Ask { incarnation: Some(incarnation.to_owned()), renew, cancel, revoke, settled }
     }
@@ -106,7 +107,7 @@ impl Status {
 
     pub(super) fn into_listed(self, state: &State) -> Vec<Listed<Event>> {
         let listed = self.attempts.into_iter().map(|attempt| Listed {
-            token: attempt.token,
+            token: attempt.fencing_token,
             // It serves only to file a result that comes too late.
             run_id: attempt.run_id.parse().unwrap_or(0),
             condition: attempt.condition(state),
@@ -122,7 +123,8 @@ impl Attempt {
         let outcome = match self.state {
             AttemptState::Refused => return Condition::Ended(refused(error)),
             AttemptState::Running => {
-                let lease_ms = state.lease(self.token).map_or(0, |it| it.length.0.unsigned_abs());
+                let lease_ms =
+                    state.lease(self.fencing_token).map_or(0, |it| it.length.0.unsigned_abs());
                 let [lease, deadline] = [lease_ms, self.deadline_ms].map(Duration::from_millis);
                 return Condition::Running { started_at_ms: started_at, lease, deadline };
             }

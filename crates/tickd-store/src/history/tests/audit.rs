@@ -3,6 +3,7 @@
 use tickd_core::access::{AuditOutcome, AuditRecord, Book, Deed};
 
 use super::*;
+use crate::checked_file::FileReader;
 
 fn book(namespace: &str) -> Book {
     Book { namespace: Some(namespace.into()), is_forbidden: false }

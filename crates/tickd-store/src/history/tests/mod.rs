@@ -1,5 +1,6 @@
 mod audit;
 mod backups;
+mod merges;
 mod model;
 mod samples;
 
@@ -12,7 +13,6 @@ use tickd_core::history::Write;
 use self::samples::*;
 use super::batch::Batch;
 use super::*;
-use crate::snapshot::FileReader;
 
 /// So many attempts make a record of several chunks.
 const LONG: u64 = 1000;
@@ -249,22 +249,6 @@ fn writes_repeated_from_any_point_end_in_the_same_history() {
     for from in 0..story.len() {
         execute(&history, &story[from..]);
         assert!(contents(&history) == expected, "repeated from write {from}");
-    }
-}
-
-#[test]
-fn a_merge_makes_any_history_equal_to_the_exported_one() {
-    let story = story();
-    let (sender, _sender_dir) = written(&[]);
-    let (receiver, _receiver_dir) = written(&[]);
-    for (count, write) in story.iter().enumerate() {
-        execute(&sender, std::slice::from_ref(write));
-        // The receiver has some of what the sender lacks, and lacks some of what it has.
-        execute(&receiver, &story[(count * 7) % story.len()..]);
-        let exported = NamedTempFile::new().unwrap();
-        sender.export(&exported).unwrap();
-        receiver.merge(FileReader::open(exported.path()).unwrap()).unwrap();
-        assert!(contents(&receiver) == contents(&sender), "after write {count}");
     }
 }
 

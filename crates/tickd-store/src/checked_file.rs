@@ -2,16 +2,17 @@
 //! all before it. Neither end holds the encoded bytes in memory.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use bincode::config;
 use bincode::error::EncodeError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tickd_core::{State, StateHead};
 
 use crate::codec::Wary;
-use crate::error::At;
+use crate::error::{At, check_version};
 use crate::{CodecError, FORMAT, StoreError};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -64,6 +65,14 @@ impl FileReader {
     pub(crate) fn read<T: DeserializeOwned>(&mut self) -> Result<T, StoreError> {
         bincode::serde::decode_from_std_read(&mut self.input, config::standard())
             .map_err(|error| self.unreadable(error.into()))
+    }
+
+    /// The state of a newer cluster version may hold variants that would read as damage.
+    pub(crate) fn read_state(&mut self) -> Result<State, StoreError> {
+        let start = self.input.stream_position().at(&self.path)?;
+        check_version(self.read::<StateHead>()?.cluster_version)?;
+        self.input.seek(SeekFrom::Start(start)).at(&self.path)?;
+        self.read()
     }
 
     /// For a user's file, whose checksum does not prove that tickd wrote it.

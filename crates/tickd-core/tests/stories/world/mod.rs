@@ -1,5 +1,8 @@
 //! A leader, one replica's state and history, and nodes that do only what a story tells them.
 
+mod actions;
+mod views;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -7,7 +10,7 @@ use tickd_core::history::Write;
 use tickd_core::planner::{Heartbeat, Now, Orders, Planner, Understudy};
 use tickd_core::*;
 
-use crate::build::{at, key};
+use crate::build::at;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Start {
@@ -232,152 +235,5 @@ impl World {
             Write::TrimAudit { before_id, .. } => self.trail.retain(|it| it.first_id >= before_id),
             Write::Forget { job } => self.history.retain(|_, (_, run)| run.job_id != job),
         }
-    }
-
-    pub(crate) fn request(&mut self, command: Command) -> Request {
-        self.counter += 1;
-        let key = u128::from(self.counter).to_be_bytes();
-        Request {
-            id: RequestId { key, fingerprint: key },
-            caller: Caller::Admin,
-            actor: "admin".into(),
-            command,
-        }
-    }
-
-    pub(crate) fn submit(&mut self, request: Request) -> Answer {
-        self.planner.request((), request);
-        self.settle().unwrap()
-    }
-
-    pub(crate) fn ask(&mut self, command: Command) -> Answer {
-        let request = self.request(command);
-        self.submit(request)
-    }
-
-    pub(crate) fn apply_all(&mut self, documents: Vec<Document>) -> Answer {
-        let puts = documents.into_iter().map(|document| Put { document, expected: None });
-        self.ask(Command::Apply(puts.collect()))
-    }
-
-    pub(crate) fn put(&mut self, name: &str, definition: JobDef) -> Change {
-        match self.apply_all(vec![job_document(name, definition)]).unwrap() {
-            Reply::Applied(changes) => changes[0],
-            other => panic!("{other:?}"),
-        }
-    }
-
-    pub(crate) fn new_run(&mut self, command: Command) -> RunId {
-        match self.ask(command).unwrap() {
-            Reply::Run(id) => id,
-            other => panic!("{other:?}"),
-        }
-    }
-
-    pub(crate) fn run_now(&mut self, job: &str) -> RunId {
-        self.new_run(start_run(job))
-    }
-
-    pub(crate) fn intervene(&mut self, run: RunId, task: Option<&str>, action: Intervention) {
-        self.ask(Command::Intervene { run, task: task.map(Name::from), action }).unwrap();
-    }
-
-    pub(crate) fn finished(&self, start: &Start, outcome: Outcome) -> Event {
-        let result = AttemptResult {
-            outcome,
-            finished_at: self.now.wall,
-            exit_code: Some(i32::from(outcome != Outcome::Succeeded)),
-            signal: None,
-            error: None,
-            output: Some(format!("from {}", start.task).into()),
-            product: None,
-        };
-        Event::Finished { started_at: Some(start.at), result }
-    }
-
-    fn send(&mut self, start: &Start, event: Event) {
-        self.planner.report(&start.node, Report { token: start.token, run: start.run, event });
-    }
-
-    pub(crate) fn report(&mut self, start: &Start, event: Event) {
-        self.send(start, event);
-        self.settle();
-    }
-
-    pub(crate) fn end(&mut self, start: &Start, outcome: Outcome) {
-        self.report(start, self.finished(start, outcome));
-    }
-
-    pub(crate) fn last_start(&self) -> Start {
-        self.starts.last().unwrap().clone()
-    }
-
-    /// Ends the latest attempt of the task at `path`.
-    pub(crate) fn end_task(&mut self, path: &str, outcome: Outcome) {
-        let start = self.starts.iter().rfind(|start| start.task == path);
-        self.end(&start.unwrap_or_else(|| panic!("`{path}` has not started")).clone(), outcome);
-    }
-
-    pub(crate) fn started_tasks(&self, run: RunId) -> Vec<&str> {
-        self.starts.iter().filter(|start| start.run == run).map(|start| &*start.task).collect()
-    }
-
-    pub(crate) fn run(&self, id: RunId) -> Arc<Run> {
-        self.state.runs().get(&id).unwrap_or_else(|| &self.history[&id].1).clone()
-    }
-
-    pub(crate) fn runs_of(&self, job: &str) -> Vec<Arc<Run>> {
-        let all = self.history.values().map(|(_, run)| run).chain(self.state.runs().values());
-        let mut runs: Vec<_> = all.filter(|run| run.job == key(job)).cloned().collect();
-        runs.sort_by_key(|run| run.id);
-        runs
-    }
-
-    pub(crate) fn status(&self, id: RunId) -> String {
-        word(self.run(id).status())
-    }
-
-    pub(crate) fn reason(&self, id: RunId) -> String {
-        query::run_reason(&self.state, &self.run(id)).unwrap_or_default()
-    }
-
-    /// Such as `extract:succeeded load:running`.
-    pub(crate) fn tree(&self, id: RunId) -> String {
-        let run = self.run(id);
-        let tasks = run.definition.tasks.iter().zip(&run.tasks);
-        tasks
-            .map(|(task, it)| format!("{}:{}", task.path, word(it.status())))
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    /// Each record of the job as its state, with the count of its slots if that is not 1.
-    pub(crate) fn records(&self, job: &str) -> Vec<String> {
-        let describe = |run: &Arc<Run>| match run.slots {
-            1 => word(run.status()),
-            slots => format!("{} x{slots}", word(run.status())),
-        };
-        self.runs_of(job).iter().map(describe).collect()
-    }
-}
-
-pub(crate) fn job_document(name: &str, definition: JobDef) -> Document {
-    Document::Job {
-        job: key(name),
-        definition: definition.into(),
-        paused: None,
-        deleted_task: None,
-    }
-}
-
-pub(crate) fn start_run(job: &str) -> Command {
-    Command::StartRun { job: key(job), params: Params::new(), data_time: None, tasks: None }
-}
-
-fn word(status: Status) -> String {
-    match status {
-        Status::Pending => "pending".into(),
-        Status::Running => "running".into(),
-        Status::Final(state) => state.to_string(),
     }
 }

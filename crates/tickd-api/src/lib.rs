@@ -1,4 +1,8 @@
 //! Internal to tickd: documents, their validation, and REST bodies.
+//!
+//! `tickd-client` passes most of these types on to users' programs. For them each type is
+//! `#[non_exhaustive]`, so that a release can add to it. tickd's own crates turn that off with the
+//! feature `exhaustive`, so that the compiler shows them every place that an addition concerns.
 
 pub mod document;
 pub mod limits;

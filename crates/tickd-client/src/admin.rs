@@ -24,7 +24,9 @@ impl Client {
         options: &WriteOptions,
     ) -> Result<Transferred, Error> {
         let route = Route::v1("cluster").then("transfer");
-        self.write(Method::POST, route, &Transfer { to }, options).await
+        let mut transfer = Transfer::default();
+        transfer.to = to;
+        self.write(Method::POST, route, &transfer, options).await
     }
 
     /// Returns once it is a learner. [`Self::cluster`] shows when it has become a voter.

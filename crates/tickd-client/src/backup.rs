@@ -1,13 +1,12 @@
-//! Backups, which are streamed in both directions.
+//! Restoring a backup, which is streamed from its file.
 
 use std::path::Path;
 
-use bytes::Bytes;
 use futures_util::{TryFutureExt, TryStreamExt};
 use http_body::Frame;
 use http_body_util::StreamBody;
+use reqwest::Body;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Body, Response, Url};
 use tickd_api::rest::{IDEMPOTENCY_KEY_HEADER, OLD_CLUSTER_KEY_HEADER, Restored};
 use tokio::fs::File;
 use tokio_util::io::ReaderStream;
@@ -18,23 +17,7 @@ use crate::{Client, Error, WriteOptions};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// A backup that is being received.
-#[derive(Debug)]
-pub struct Backup {
-    client: Client,
-    server: Url,
-    response: Response,
-}
-
 impl Client {
-    /// The backup holds every write that was acknowledged before this call.
-    pub async fn save_backup(&self) -> Result<Backup, Error> {
-        let keep = |response| std::future::ready(Ok(response));
-        let (response, server) =
-            self.send(&Route::v1("backup"), None, |url| self.http.get(url), keep).await?;
-        Ok(Backup { client: self.clone(), server: server.clone(), response })
-    }
-
     /// `old_key` is the cluster key that the backup's secrets are sealed under. `progress` is told
     /// how many bytes have been sent, and starts again if another replica must be tried.
     pub async fn restore_backup(
@@ -58,14 +41,6 @@ impl Client {
             request.body(body_of(file, progress.clone()))
         };
         Ok(serde_json::from_slice(&self.fetch(&Route::v1("backup"), Some(&key), build).await?)?)
-    }
-}
-
-impl Backup {
-    /// The next bytes, or `None` at the backup's end.
-    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        let chunk = async { Ok(self.response.chunk().await?) };
-        self.client.while_alive(&self.server, chunk).await.map_err(Error::BackupInterrupted)
     }
 }
 

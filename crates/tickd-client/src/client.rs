@@ -31,6 +31,7 @@ pub struct Client {
 
 /// What any write may carry.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct WriteOptions {
     /// Writes with the same key happen once. Without one, each call makes its own.
     pub idempotency_key: Option<String>,
@@ -73,7 +74,8 @@ impl Client {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(CONNECT_TIMEOUT)
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
-            .build()?;
+            .build()
+            .map_err(|error| ConfigError::Http(error.to_string()))?;
         Ok(Self { http, servers, preferred: Arc::default() })
     }
 
@@ -165,6 +167,6 @@ pub(crate) fn header(text: &str) -> Option<HeaderValue> {
 
 pub(crate) fn random_key() -> Result<String, Error> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(Error::Random)?;
+    getrandom::fill(&mut bytes).map_err(|error| Error::Random(error.to_string()))?;
     Ok(hex::encode(bytes))
 }

@@ -3,8 +3,8 @@
 use reqwest::Method;
 use tickd_api::document::{Document, Node};
 use tickd_api::rest::{
-    Applied, ApplyQuery, AskNodeKey, Cluster, DeleteQuery, ExportQuery, Fence, NodeKey,
-    NodeResource, Page, PageQuery, ReadQuery,
+    Applied, AskNodeKey, Cluster, DeleteQuery, ExportQuery, Fence, NodeKey, NodeResource, Page,
+    PageQuery, ReadQuery,
 };
 
 use crate::route::Route;
@@ -33,7 +33,7 @@ impl Client {
 
     /// What [`Self::apply`] would change.
     pub async fn apply_dry_run(&self, documents: &[Document]) -> Result<Applied, Error> {
-        let query = ApplyQuery { dry_run: true, namespace: None };
+        let query = [("dry_run", true)];
         self.read(Method::POST, Route::v1("apply"), |request| request.query(&query).json(documents))
             .await
     }

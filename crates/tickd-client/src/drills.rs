@@ -13,13 +13,15 @@ impl Client {
         drill: &StartDrill,
         options: &WriteOptions,
     ) -> Result<Drill, Error> {
-        let body = StartDrill { dry_run: false, ..drill.clone() };
+        let mut body = drill.clone();
+        body.dry_run = false;
         self.write(Method::POST, Route::v1("drills"), &body, options).await
     }
 
     /// What [`Self::start_drill`] would do.
     pub async fn plan_drill(&self, drill: &StartDrill) -> Result<DrillPlan, Error> {
-        let body = StartDrill { dry_run: true, ..drill.clone() };
+        let mut body = drill.clone();
+        body.dry_run = true;
         self.read(Method::POST, Route::v1("drills"), |request| request.json(&body)).await
     }
 

@@ -6,6 +6,7 @@ use tickd_api::rest::Problem;
 
 /// Why a client cannot be made.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum ConfigError {
     #[error("no server is given")]
     NoServer,
@@ -16,11 +17,12 @@ pub enum ConfigError {
     #[error("cannot use the authority's certificate: {0}")]
     Authority(String),
     #[error("cannot set up HTTP: {0}")]
-    Http(#[from] reqwest::Error),
+    Http(String),
 }
 
 /// Why a request failed.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The cluster answered, and said no.
     #[error(transparent)]
@@ -30,12 +32,12 @@ pub enum Error {
     Unreachable(Tries),
     /// The write may take effect. It is safe to send again with the same key.
     #[error("the outcome is unknown; the change may or may not take effect:{tries}")]
+    #[non_exhaustive]
     OutcomeUnknown { idempotency_key: String, tries: Tries },
-    /// A log broke off before its end.
-    #[error("the log broke off: {0}")]
-    Interrupted(Silence),
-    #[error("the backup broke off: {0}")]
-    BackupInterrupted(Silence),
+    /// A [`Download`](crate::Download) broke off before its end.
+    #[error("the {what} broke off: {cause}")]
+    #[non_exhaustive]
+    Interrupted { what: &'static str, cause: Silence },
     #[error("a cluster key must be one line of printable ASCII")]
     OldKey,
     #[error("cannot understand the cluster's reply: {0}")]
@@ -45,20 +47,22 @@ pub enum Error {
     #[error("an idempotency key must be one line of printable ASCII")]
     IdempotencyKey,
     #[error("cannot make an idempotency key: {0}")]
-    Random(getrandom::Error),
+    Random(String),
 }
 
 /// Each server that was tried, with why it was of no use. Prints each on a line of its own.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Tries(pub Vec<(String, Silence)>);
 
 /// Why one server gave no answer that settles a request.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Silence {
-    #[error("cannot connect: {}", root_cause(.0))]
-    Down(reqwest::Error),
-    #[error("the connection failed: {}", root_cause(.0))]
-    Broken(reqwest::Error),
+    #[error("cannot connect: {0}")]
+    Down(String),
+    #[error("the connection failed: {0}")]
+    Broken(String),
     #[error("it has stopped answering")]
     Frozen,
     #[error("it answered with status {0}, but not as tickd does; is this its --http address?")]
@@ -79,21 +83,16 @@ impl Silence {
             Self::Foreign(status) => *status >= 500,
         }
     }
-}
 
-impl From<reqwest::Error> for Silence {
-    fn from(error: reqwest::Error) -> Self {
-        if error.is_connect() { Self::Down(error) } else { Self::Broken(error) }
+    pub(crate) fn of(error: reqwest::Error) -> Self {
+        // reqwest's own message only says that a request failed.
+        let mut cause: &dyn std::error::Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let cause = cause.to_string();
+        if error.is_connect() { Self::Down(cause) } else { Self::Broken(cause) }
     }
-}
-
-/// reqwest's own message only says that a request failed.
-fn root_cause(error: &reqwest::Error) -> String {
-    let mut cause: &dyn std::error::Error = error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    cause.to_string()
 }
 
 impl fmt::Display for Tries {

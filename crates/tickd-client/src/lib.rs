@@ -4,7 +4,7 @@
 //! idempotency key, so sending it to a second replica never makes it happen twice.
 //!
 //! ```no_run
-//! use tickd_api::rest::StartRun;
+//! use tickd_client::rest::StartRun;
 //! use tickd_client::{Client, WriteOptions};
 //!
 //! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
@@ -15,6 +15,9 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! A later release may add a field to any struct and a variant to any enum. So make a request with
+//! its `default` or `new`, and a document with [`document::read_documents`], and then set fields.
 
 mod access;
 mod admin;
@@ -24,10 +27,10 @@ mod calendars;
 mod client;
 mod cluster;
 mod console;
+mod download;
 mod drills;
 mod error;
 mod jobs;
-mod logs;
 mod namespaces;
 mod packages;
 mod paging;
@@ -35,8 +38,25 @@ mod route;
 mod runs;
 mod send;
 
-pub use backup::Backup;
 pub use client::{Client, WriteOptions};
+pub use download::Download;
 pub use error::{ConfigError, Error, Silence, Tries};
-pub use logs::Logs;
 pub use paging::collect_pages;
+pub use tickd_api::{
+    AmountError, Cpus, Duration, DurationError, Instant, InstantError, Size, rest,
+};
+
+/// Jobs and the other things that can be applied, in their long form.
+///
+/// Fields that only a newer cluster knows are skipped, so use a client as new as the cluster to
+/// fetch a document and put it back.
+pub mod document {
+    pub use tickd_api::document::{
+        AlertEvent, AlertRule, App, Balance, BalanceRule, Calendar, CalendarBy, CalendarUse,
+        CatchUp, Channel, Command, Concurrency, Container, Destination, Dialect, Document, Email,
+        EnvValue, History, Http, Job, Kind, MailTls, Mistake, Mistakes, Mount, Namespace, Node,
+        NodeProtocol, Parallel, Probe, ProbeTest, Pull, Quotas, Retry, Routing, Rule, Schedule,
+        Service, Settings, Shuffle, Status, Statuses, Storage, Task, Wait, Webhook, WebhookFormat,
+        Weekday, When, Work, read_documents,
+    };
+}

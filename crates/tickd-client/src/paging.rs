@@ -12,7 +12,8 @@ pub async fn collect_pages<T, Fetching: Future<Output = Result<Page<T>, Error>>>
     fetch: impl Fn(Option<usize>, Option<String>) -> Fetching,
 ) -> Result<Page<T>, Error> {
     let limit = limit.unwrap_or(usize::MAX);
-    let mut all = Page { items: Vec::new(), next: cursor };
+    let mut all = Page::default();
+    all.next = cursor;
     while all.items.len() < limit {
         let wanted = PAGE_ITEMS_MAX.min(limit - all.items.len());
         let page = fetch(Some(wanted), all.next.take()).await?;

@@ -95,17 +95,17 @@ async fn ask<T, Taking: Future<Output = reqwest::Result<T>>>(
     request: RequestBuilder,
     take: impl Fn(Response) -> Taking,
 ) -> Result<Answer<T>, Silence> {
-    let response = request.send().await?;
+    let response = request.send().await.map_err(Silence::of)?;
     let status = response.status();
     let foreign = Silence::Foreign(status.as_u16());
     if !response.headers().contains_key(REPLICA_HEADER) {
         return Err(foreign);
     }
     if status.is_success() {
-        return Ok(Ok(take(response).await?));
+        return Ok(Ok(take(response).await.map_err(Silence::of)?));
     }
-    let problem: Box<Problem> =
-        serde_json::from_slice(&response.bytes().await?).map_err(|_| foreign)?;
+    let body = response.bytes().await.map_err(Silence::of)?;
+    let problem: Box<Problem> = serde_json::from_slice(&body).map_err(|_| foreign)?;
     match problem.code {
         Code::NoQuorum => Err(Silence::NoQuorum(problem)),
         Code::OutcomeUnknown => Err(Silence::Undecided(problem)),

@@ -65,8 +65,7 @@ where
             Err(refusal) => return *refusal,
         };
         let key = visit.headers.get(FORM_KEY_HEADER).and_then(|key| key.to_str().ok());
-        if headers::is_foreign(&visit.headers) || !visit.session.owns_form(key.unwrap_or_default())
-        {
+        if is_forged(&visit, key.unwrap_or_default()) {
             return problem::forged(&visit);
         }
         answer(visit, body).await.into_response()
@@ -79,13 +78,15 @@ fn route(method: MethodFilter, answer: Answer) -> MethodRouter<Console> {
             Ok(visit) => Arc::new(visit),
             Err(refusal) => return *refusal,
         };
-        let is_forged =
-            headers::is_foreign(&visit.headers) || !visit.session.owns_form(visit.form.text("key"));
-        if visit.is_post && is_forged {
+        if visit.is_post && is_forged(&visit, visit.form.text("key")) {
             return problem::forged(&visit);
         }
         answer(visit.clone()).await.unwrap_or_else(|error| problem::page(&visit, error))
     })
+}
+
+fn is_forged(visit: &Visit, form_key: &str) -> bool {
+    headers::is_foreign(&visit.headers) || !visit.session.owns_form(form_key)
 }
 
 async fn receive(console: Console, request: Request) -> Result<Visit, Box<Response>> {

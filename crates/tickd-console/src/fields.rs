@@ -3,9 +3,10 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use jiff::tz::TimeZone;
+use tickd_api::{DayEdge, Instant};
 use tickd_gateway::Error;
 
-#[derive(Default)]
 pub(crate) struct Fields(Vec<(String, String)>);
 
 impl Fields {
@@ -47,6 +48,18 @@ impl Fields {
         T: FromStr<Err: Display>,
     {
         self.get(name).map(|text| text.parse().map_err(|cause| unreadable(name, cause))).transpose()
+    }
+
+    /// A field that holds a time by the clocks of `zone`.
+    pub(crate) fn instant(
+        &self,
+        name: &'static str,
+        zone: &TimeZone,
+        edge: DayEdge,
+    ) -> Result<Option<Instant>, Error> {
+        let parse =
+            |text| Instant::parse_in(text, zone, edge).map_err(|cause| unreadable(name, cause));
+        self.get(name).map(parse).transpose()
     }
 }
 

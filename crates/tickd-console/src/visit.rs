@@ -8,15 +8,15 @@ use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Redirect};
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
+use tickd_api::Instant;
 use tickd_api::document::DEFAULT_NAMESPACE;
 use tickd_api::rest::{Cluster, Consistency, PAGE_ITEMS_MAX, PageQuery, ReadQuery};
-use tickd_api::{DayEdge, Instant};
 use tickd_core::Key;
-use tickd_gateway::{Authenticator, Error, Operations, Precondition, Session, Write};
+use tickd_gateway::{Authenticator, Operations, Precondition, Session, Write};
 use tickd_schedule::Language;
 
 use crate::attend::Outcome;
-use crate::fields::{Fields, unreadable};
+use crate::fields::Fields;
 use crate::headers;
 use crate::layout::Notice;
 use crate::links::{self, Link};
@@ -132,15 +132,4 @@ impl Visit {
     pub(crate) fn back(&self) -> Link {
         Link::given(self.form.text("back")).unwrap_or_else(links::home)
     }
-}
-
-/// A field that holds a time by the clocks of `zone`.
-pub(crate) fn instant(
-    fields: &Fields,
-    name: &'static str,
-    zone: &TimeZone,
-    edge: DayEdge,
-) -> Result<Option<Instant>, Error> {
-    let parse = |text| Instant::parse_in(text, zone, edge).map_err(|cause| unreadable(name, cause));
-    fields.get(name).map(parse).transpose()
 }

@@ -1,7 +1,6 @@
 //! The bearer text of a stored token: a prefix that scanners can look for, its id, and 256 random
 //! bits. Those cannot be guessed, so a plain hash keeps them as well as a slow one would.
 
-use ring::digest::{SHA256, digest};
 use subtle::ConstantTimeEq;
 use tickd_core::access::{Token, TokenId};
 
@@ -20,7 +19,7 @@ pub(crate) fn id_in(bearer: &str) -> Option<TokenId> {
 }
 
 pub(crate) fn hash(bearer: &str) -> [u8; 32] {
-    *digest(&SHA256, bearer.as_bytes()).as_ref().first_chunk().expect("SHA-256 has 32 bytes")
+    tickd_net::digest_of(bearer.as_bytes())
 }
 
 pub(crate) fn opens(bearer: &str, token: &Token) -> bool {

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::folder::FORMAT;
+
 /// Why a node cannot start or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -72,7 +74,9 @@ pub enum FolderError {
          choose another --data-dir"
     )]
     OtherName { path: PathBuf, owner: String },
-    #[error("{path} is in format {format}, which a newer tickd wrote; upgrade this node")]
+    #[error(
+        "{path} is in format {format}, and this tickd reads only format {FORMAT}; upgrade this node"
+    )]
     NewerFormat { path: PathBuf, format: u32 },
     #[error("{path} is damaged ({problem}); restore it, or start with an empty --data-dir")]
     Damaged { path: PathBuf, problem: String },

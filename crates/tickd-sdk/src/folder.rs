@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::FolderError;
 
 const IDENTITY_FILE: &str = "node.json";
-const FORMAT: u32 = 1;
+/// Of all that a node keeps. It is checked before anything else in the folder is read or removed.
+pub const FORMAT: u32 = 1;
 
 /// The leases of older incarnations than these are left to expire.
 const INCARNATIONS_MAX: usize = 16;

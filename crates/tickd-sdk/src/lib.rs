@@ -67,6 +67,8 @@ pub mod package_source;
 #[doc(hidden)]
 pub mod translate;
 
+#[doc(hidden)]
+pub use folder::FORMAT;
 pub use tickd_net::{KeyError, Keyring, Role, Tls, TlsError};
 
 pub use crate::config::Config;

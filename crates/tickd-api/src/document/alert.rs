@@ -8,6 +8,7 @@ use crate::Duration;
 
 /// What to tell of, and where.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AlertRule {
     pub event: AlertEvent,
     /// A channel in the job's namespace.
@@ -24,6 +25,7 @@ pub struct AlertRule {
 
 /// Where alerts go.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Channel {
     pub name: String,
     #[schema(required = false)]
@@ -36,12 +38,14 @@ pub struct Channel {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Destination {
     Webhook(Webhook),
     Email(Email),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Webhook {
     pub url: EnvValue,
     #[serde(default)]
@@ -52,6 +56,7 @@ pub struct Webhook {
 
 /// Mail, handed to an SMTP server.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Email {
     pub host: String,
     /// By default the usual one for `tls`.
@@ -69,12 +74,14 @@ pub struct Email {
 
 impl AlertEvent {
     /// Whether it is about time passing, and so needs `after`.
+    #[doc(hidden)]
     pub fn has_limit(self) -> bool {
         matches!(self, Self::Late | Self::Overrun | Self::NoSuccess)
     }
 }
 
 impl MailTls {
+    #[doc(hidden)]
     pub fn usual_port(self) -> u16 {
         match self {
             Self::StartTls => 587,

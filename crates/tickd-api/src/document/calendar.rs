@@ -10,6 +10,7 @@ use super::{CalendarBy, Weekday};
 
 /// The dates on which the jobs that use it have slots.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Calendar {
     pub name: String,
     #[schema(required = false)]
@@ -35,6 +36,7 @@ pub struct Calendar {
 
 /// A calendar in the job's namespace. A bare name is also accepted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct CalendarUse {
     pub name: String,
     #[serde(default)]
@@ -42,6 +44,7 @@ pub struct CalendarUse {
 }
 
 impl Weekday {
+    #[doc(hidden)]
     pub const ALL: [Weekday; 7] =
         [Self::Mon, Self::Tue, Self::Wed, Self::Thu, Self::Fri, Self::Sat, Self::Sun];
 }

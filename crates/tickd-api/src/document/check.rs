@@ -4,23 +4,24 @@ use std::collections::BTreeMap;
 
 use tickd_schedule::{Cron, Zone};
 
+use super::bounds::{
+    POSITIVE, command, count, duration, entries, filled_text, heading, names, text,
+};
 use super::report::Report;
 use super::{
-    App, Calendar, Cause, Command, Document, EnvValue, Job, Mistakes, Namespace, Node, Routing,
-    Rule, Schedule, Settings, Task, TreeTask, When, Work, check_alert, tree,
+    App, Balance, Calendar, Cause, Document, EnvValue, Job, MAIN_TASK, Mistakes, Namespace, Node,
+    ProbeTest, Routing, Rule, Schedule, Settings, Task, TreeTask, When, Work, check_alert, tree,
 };
 use crate::limits::{
-    ATTEMPTS_MAX, COMMAND_BYTES_MAX, DEPTH_MAX, DURATION_MAX, ENTRIES_MAX, HISTORY_RUNS_MAX,
-    INTERVAL_MIN, LEASE_MIN, NAMES_MAX, QUOTA_MAX, STANDBY_TASKS_MAX, TEXT_BYTES_MAX,
-    VALUE_BYTES_MAX,
+    ATTEMPTS_MAX, COMMAND_BYTES_MAX, DEPTH_MAX, DURATION_MAX, HISTORY_RUNS_MAX, INTERVAL_MIN,
+    LEASE_MIN, QUOTA_MAX, STANDBY_TASKS_MAX, TEXT_BYTES_MAX, VALUE_BYTES_MAX,
 };
 use crate::scalar::check_variable_name;
-use crate::{Duration, DurationError, check_label, check_name, check_param_name};
-
-pub(super) const POSITIVE: Duration = Duration::from_millis(1);
+use crate::{Duration, check_label, check_name, check_param_name};
 
 impl Job {
     /// Checks the whole job, and returns its tasks and groups in pre-order with `after` resolved.
+    #[doc(hidden)]
     pub fn validate(&self) -> Result<Vec<TreeTask<'_>>, Mistakes> {
         let mut report = Report::default();
         let tree = job(self, &mut report);
@@ -106,6 +107,11 @@ pub(super) fn job<'a>(job: &'a Job, report: &mut Report) -> Vec<TreeTask<'a>> {
     });
     report.within("alerts", |report| check_alert::rules(job, report));
     settings(&job.settings, report);
+    if let [only] = &job.tasks[..]
+        && only.name == MAIN_TASK
+    {
+        command_settings(&job.settings, only, report);
+    }
     members(&job.tasks, Some(&job.name), 1, report);
     let tree = tree::resolve(&job.tasks, report);
     if job.standby {
@@ -176,6 +182,7 @@ fn members(tasks: &[Task], job_name: Option<&str>, depth: usize, report: &mut Re
 pub(super) fn task(task: &Task, job_name: Option<&str>, depth: usize, report: &mut Report) {
     heading(&task.name, &task.description, report);
     settings(&task.settings, report);
+    command_settings(&task.settings, task, report);
     task.parallel.check(&task.work, report);
     if task.when != When::Success && task.after.is_empty() && task.parallel.source().is_none() {
         report.add_at("when", Cause::OnlyWith("after"));
@@ -212,12 +219,20 @@ pub(super) fn task(task: &Task, job_name: Option<&str>, depth: usize, report: &m
     }
 }
 
-pub(super) fn command(command: &Command) -> Result<(), Cause> {
-    match command {
-        Command::Shell(line) => filled_text(line, COMMAND_BYTES_MAX),
-        Command::Argv(words) => {
-            filled_text(words.first().ok_or(Cause::Empty)?, COMMAND_BYTES_MAX)?;
-            text(&words.join(" "), COMMAND_BYTES_MAX)
+/// A container would otherwise run as its image's user, often root, whatever `user` said.
+fn command_settings(settings: &Settings, task: &Task, report: &mut Report) {
+    let has_command = matches!(task.work, Work::Command(_) | Work::Tasks(_))
+        || task.probe.as_ref().is_some_and(|it| matches!(it.test, ProbeTest::Command(_)))
+        || task
+            .parallel
+            .shuffle
+            .as_ref()
+            .is_some_and(|it| matches!(it.balance, Balance::Command { .. }));
+    for (field, value) in [("user", &settings.user), ("workdir", &settings.workdir)] {
+        match task.work {
+            _ if has_command || value.is_none() => {}
+            Work::Container(_) => report.add_at(field, Cause::BelongsInContainer),
+            _ => report.add_at(field, Cause::OnlyWith("command")),
         }
     }
 }
@@ -262,70 +277,4 @@ fn params(params: &BTreeMap<String, String>, report: &mut Report) {
 
 fn labels(labels: &BTreeMap<String, String>, report: &mut Report) {
     entries("labels", labels, report, |key, value| Ok(check_label(key, value)?));
-}
-
-pub(super) fn entries<T>(
-    field: &'static str,
-    map: &BTreeMap<String, T>,
-    report: &mut Report,
-    check: impl Fn(&str, &T) -> Result<(), Cause>,
-) {
-    if map.len() > ENTRIES_MAX {
-        return report.add_at(field, Cause::Limit { limit: ENTRIES_MAX, what: "entries" });
-    }
-    for (key, value) in map {
-        if let Err(cause) = check(key, value) {
-            report.add_below([field.into(), key.clone().into()], cause);
-        }
-    }
-}
-
-fn names(field: &'static str, names: &[String], report: &mut Report) {
-    if names.len() > NAMES_MAX {
-        return report.add_at(field, Cause::Limit { limit: NAMES_MAX, what: "names" });
-    }
-    report.within(field, |report| {
-        for (index, name) in names.iter().enumerate() {
-            report.accept_at(index, check_name(name));
-        }
-    });
-}
-
-pub(super) fn heading(name: &str, description: &Option<String>, report: &mut Report) {
-    report.accept_at("name", check_name(name));
-    if let Some(description) = description {
-        report.accept_at("description", text(description, TEXT_BYTES_MAX));
-    }
-}
-
-pub(super) fn duration(
-    field: &'static str,
-    value: impl Into<Option<Duration>>,
-    least: Duration,
-    report: &mut Report,
-) {
-    match value.into() {
-        Some(value) if value < least => report.add_at(field, Cause::TooShort(least)),
-        Some(value) if value > DURATION_MAX => {
-            report.add_at(field, DurationError::TooLong(value.to_string()));
-        }
-        _ => {}
-    }
-}
-
-pub(super) fn count(field: &'static str, value: u32, most: u32, report: &mut Report) {
-    if !(1..=most).contains(&value) {
-        report.add_at(field, Cause::CountOutOfRange(most));
-    }
-}
-
-pub(super) fn filled_text(value: &str, bytes_max: usize) -> Result<(), Cause> {
-    if value.trim().is_empty() { Err(Cause::Empty) } else { text(value, bytes_max) }
-}
-
-pub(super) fn text(value: &str, bytes_max: usize) -> Result<(), Cause> {
-    if value.len() > bytes_max {
-        return Err(Cause::Limit { limit: bytes_max, what: "bytes" });
-    }
-    if value.contains('\0') { Err(Cause::Nul) } else { Ok(()) }
 }

@@ -6,7 +6,7 @@ use email_address::EmailAddress;
 use tickd_limits::HOST_BYTES_MAX;
 use url::{Host, Url};
 
-use super::check::{count, duration, filled_text, heading};
+use super::bounds::{count, duration, filled_text, heading};
 use super::report::Report;
 use super::{
     AlertEvent, AlertRule, Cause, Channel, Destination, Email, EnvValue, Job, MailTls, Webhook,

@@ -10,12 +10,14 @@ pub(super) trait Choice: Copy + 'static {
     const WORDS: &'static [(&'static str, Self)];
 }
 
+// The word is a `tt` for the same reason as in `rest::words!`.
 macro_rules! choice {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt,)+ }) => {
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
         )]
         $(#[$meta])*
+        #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)+
         }
@@ -223,6 +225,7 @@ choice! {
     }
 }
 
+#[doc(hidden)]
 impl From<Dialect> for tickd_schedule::Dialect {
     fn from(dialect: Dialect) -> Self {
         match dialect {
@@ -232,6 +235,7 @@ impl From<Dialect> for tickd_schedule::Dialect {
     }
 }
 
+#[doc(hidden)]
 impl From<tickd_schedule::Dialect> for Dialect {
     fn from(dialect: tickd_schedule::Dialect) -> Self {
         match dialect {

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::check::{filled_text, text};
+use super::bounds::{filled_text, text};
 use super::report::Report;
 use super::{Cause, Pull};
 use crate::limits::{COMMAND_BYTES_MAX, CPUS, ENTRIES_MAX, MEMORY, TEXT_BYTES_MAX};
@@ -19,6 +19,7 @@ const FILES_FOLDER: &str = "/tickd";
 
 /// Runs on a node's Docker. Its environment is the task's `env`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Container {
     pub image: String,
     /// Replaces the image's entry point, and drops the image's arguments.
@@ -43,6 +44,7 @@ pub struct Container {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Mount {
     /// An absolute path on the node, or the name of a Docker volume.
     pub source: String,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::check::{entries, filled_text, text};
+use super::bounds::{entries, filled_text, text};
 use super::nearest::nearest;
 use super::report::Report;
 use super::{Cause, EnvValue};
@@ -24,6 +24,7 @@ const RESERVED_HEADERS: [&str; 3] = ["content-length", "transfer-encoding", "ide
 
 /// One request, sent by a node.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Http {
     pub url: String,
     /// By default `GET`, or `POST` with a body.
@@ -41,6 +42,7 @@ pub struct Http {
 /// One status such as `204`, or a class such as `"2xx"`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Statuses {
     One(u16),
     Class(String),
@@ -48,6 +50,7 @@ pub enum Statuses {
 
 impl Statuses {
     /// `None` unless an answer can end with such a status.
+    #[doc(hidden)]
     pub fn range(&self) -> Option<RangeInclusive<u16>> {
         let (first, count) = match self {
             Statuses::One(status) => (*status, 1),

@@ -8,6 +8,7 @@ use crate::Duration;
 
 /// A top-level group of tasks, and the only thing that has a schedule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Job {
     pub name: String,
     #[schema(required = false)]
@@ -53,6 +54,7 @@ pub struct Job {
 /// How many finished runs are kept, and for how long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct History {
     pub runs: u32,
     pub age: Duration,

@@ -11,6 +11,7 @@ use super::{Calendar, Channel, Job, Kind, Quotas, Service};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind")]
 #[allow(clippy::large_enum_variant, reason = "nearly every document is a job")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Document {
     Namespace(Namespace),
     Node(Node),
@@ -22,6 +23,7 @@ pub enum Document {
 
 /// An isolated set of apps, jobs and secrets.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Namespace {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,6 +34,7 @@ pub struct Namespace {
 
 /// A machine or a service that executes tasks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Node {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +54,7 @@ pub struct Node {
 
 /// A business system, bound to nodes by name or by label. With neither, any node will do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct App {
     pub name: String,
     #[schema(required = false)]

@@ -1,7 +1,7 @@
 //! A package's manifest, and the `package` setting by which tasks use one.
 
 use super::report::Report;
-use super::{Job, check};
+use super::{Job, bounds};
 use crate::{NameError, check_name, check_version};
 
 /// What `package.yaml` says.
@@ -27,7 +27,7 @@ pub struct ManifestHeading {
 impl Manifest {
     /// Its jobs are checked as they are read.
     pub(super) fn check(&self, report: &mut Report) {
-        check::heading(&self.name, &self.description, report);
+        bounds::heading(&self.name, &self.description, report);
         report.accept_at("version", check_version(&self.version));
         if let Some(alert) = &self.alert {
             report.accept_at("alert", check_name(alert));

@@ -14,12 +14,14 @@ pub struct Mistakes(pub(super) Vec<Mistake>);
 
 /// One thing wrong. A document that was built in memory has no file or line.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Mistake {
     pub file: Option<String>,
     /// Counted from 1.
     pub line: Option<usize>,
     /// A path such as `tasks[2].retry.backoff`; empty for a whole document or file.
     pub field: String,
+    #[doc(hidden)]
     pub cause: Cause,
 }
 
@@ -72,6 +74,14 @@ pub enum Cause {
     UnknownField { field: String, nearest: &'static str },
     #[error("unknown field `{0}`; it belongs inside `schedule`")]
     OutsideSchedule(String),
+    #[error("unknown field `jobs`; write a plain list of jobs, or put `---` between them")]
+    ListUnderJobs,
+    #[error(
+        "unknown field `{0}`; inside `{{ }}` a comma ends a value, so put that value in quotes"
+    )]
+    CutAtComma(String),
+    #[error("not valid YAML or JSON: {0}; a value that holds brackets or braces needs quotes")]
+    SyntaxNearBrackets(String),
     #[error("unknown value `{value}`; the nearest known one is `{nearest}` (of {})", .known.join(", "))]
     UnknownValue { value: String, nearest: &'static str, known: Vec<&'static str> },
     #[error("is required")]
@@ -82,6 +92,8 @@ pub enum Cause {
     Conflict(&'static str),
     #[error("can only be used with `{0}`")]
     OnlyWith(&'static str),
+    #[error("is for commands; a container has its own, inside `container`")]
+    BelongsInContainer,
     #[error("is `{found}`, but the request is for `{expected}`")]
     Mismatch { found: String, expected: String },
 

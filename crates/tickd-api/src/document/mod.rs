@@ -6,6 +6,7 @@
 //! it checks nothing, and skips fields that it does not know.
 
 mod alert;
+mod bounds;
 mod calendar;
 mod check;
 mod check_alert;
@@ -14,6 +15,7 @@ mod container;
 mod cycle;
 mod http;
 mod job;
+mod json_schema;
 mod kinds;
 mod manifest;
 mod mistake;
@@ -43,6 +45,7 @@ pub use choice::{
 pub use container::{Container, Mount};
 pub use http::{Http, Statuses};
 pub use job::{History, Job};
+pub use json_schema::{manifest_schema, schema};
 pub use kinds::{App, Document, Namespace, Node};
 pub use manifest::{Manifest, ManifestHeading};
 pub use mistake::{Cause, Mistake, Mistakes};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::check::{command, count, duration};
+use super::bounds::{command, count, duration};
 use super::report::Report;
 use super::{BalanceRule, Cause, Command, Storage, Work};
 use crate::Duration;
@@ -12,6 +12,7 @@ use crate::limits::{SHARDS_MAX, SHUFFLE_SHARDS_MAX};
 /// At most one of `shards`, `broadcast`, `map` and `shuffle`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Parallel {
     /// The task executes as this many shards.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,6 +32,7 @@ pub struct Parallel {
 
 /// Deals another task's partitions out to shards, by key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Shuffle {
     /// Named as in `after`.
     pub from: String,
@@ -47,6 +49,7 @@ pub struct Shuffle {
 /// Which shard gets each key.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Balance {
     Rule(BalanceRule),
     Command { command: Command },
@@ -54,6 +57,7 @@ pub enum Balance {
 
 impl Parallel {
     /// The field that names the task which feeds this one, and that name.
+    #[doc(hidden)]
     pub fn source(&self) -> Option<(&'static str, &str)> {
         let shuffled = || self.shuffle.as_ref().map(|shuffle| ("shuffle", shuffle.from.as_str()));
         self.map.as_deref().map(|name| ("map", name)).or_else(shuffled)

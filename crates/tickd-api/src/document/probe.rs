@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::check::{POSITIVE, command, duration, filled_text};
+use super::bounds::{POSITIVE, command, duration, filled_text};
 use super::report::Report;
 use super::{Cause, Command, Http};
 use crate::Duration;
@@ -12,6 +12,7 @@ use crate::limits::TEXT_BYTES_MAX;
 
 /// Runs on the task's node once its work has succeeded, and must pass too.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Probe {
     #[serde(flatten)]
     pub test: ProbeTest,
@@ -22,6 +23,7 @@ pub struct Probe {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum ProbeTest {
     Command(Command),
     Http(Http),

@@ -102,6 +102,7 @@ impl Report {
     }
 }
 
+#[doc(hidden)]
 impl From<Finding> for Mistake {
     fn from(finding: Finding) -> Self {
         let steps = finding.path.iter().enumerate().map(|(depth, step)| match step {

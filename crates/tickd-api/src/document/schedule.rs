@@ -8,6 +8,7 @@ use crate::{Duration, Instant};
 
 /// One rule, with the zone and the bounds that it applies in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Schedule {
     #[serde(flatten)]
     pub rule: Rule,
@@ -34,6 +35,7 @@ pub struct Schedule {
 /// Which instants a schedule names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Rule {
     Cron(String),
     /// A fixed rate, on a grid from the Unix epoch.

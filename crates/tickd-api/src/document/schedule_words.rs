@@ -6,6 +6,7 @@ use super::{CalendarUse, Rule, Schedule};
 
 impl Schedule {
     /// The rule with its zone and calendar. Jitter and bounds are left out.
+    #[doc(hidden)]
     pub fn in_words(&self, language: Language) -> String {
         let rule = self.rule_in_words(language);
         let Some(CalendarUse { name, .. }) = &self.calendar else { return rule };

@@ -12,6 +12,7 @@ use crate::scalar::excerpt;
 
 /// The fields of an HTTP node. Any other node has none of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Service {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub protocol: Option<NodeProtocol>,
@@ -27,6 +28,7 @@ pub struct Service {
 
 impl Service {
     /// Fills in the protocol and its port, as the long form does.
+    #[doc(hidden)]
     pub fn with_defaults(mut self) -> Self {
         if self.host.is_some() {
             self.port.get_or_insert(match self.protocol.get_or_insert_default() {

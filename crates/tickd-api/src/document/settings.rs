@@ -10,6 +10,7 @@ use crate::Duration;
 
 /// How tasks are run. What a task leaves out, it takes from the nearest group, or the job.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Settings {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub params: BTreeMap<String, String>,
@@ -51,6 +52,7 @@ pub struct Settings {
 /// The value of a variable: a text, or the name of a secret in the job's namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum EnvValue {
     Text(String),
     Secret { secret: String },
@@ -59,6 +61,7 @@ pub enum EnvValue {
 /// What follows a known failure. Inherited as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Retry {
     /// In all, the first included.
     pub attempts: u32,
@@ -74,6 +77,7 @@ impl Default for Retry {
 impl Settings {
     /// Fills in each default, as the long form does for a job. Doing it for a task would hide what
     /// the task inherits.
+    #[doc(hidden)]
     pub fn with_defaults(mut self) -> Self {
         self.shell.get_or_insert_with(|| "/bin/sh".to_owned());
         self.routing.get_or_insert_default();

@@ -7,6 +7,7 @@ use super::{Container, Http, Parallel, Probe, Settings, Status, When};
 
 /// A task, or a group if it has `tasks`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Task {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -35,6 +36,7 @@ pub struct Task {
 /// What a task does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Work {
     Command(Command),
     Http(Box<Http>),
@@ -49,6 +51,7 @@ pub enum Work {
 /// A string goes to the shell; a list is executed directly.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum Command {
     Shell(String),
     Argv(Vec<String>),
@@ -56,6 +59,7 @@ pub enum Command {
 
 /// Holds no node, and succeeds once another job has succeeded for the same data date.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Wait {
     pub job: String,
 }

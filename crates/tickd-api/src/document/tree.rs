@@ -36,6 +36,7 @@ struct Tree<'a> {
 
 impl Job {
     /// The tasks and groups of a job that has been accepted already.
+    #[doc(hidden)]
     pub fn tree(&self) -> Vec<TreeTask<'_>> {
         resolve(&self.tasks, &mut Report::default())
     }

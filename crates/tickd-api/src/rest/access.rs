@@ -22,6 +22,7 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct CreateToken {
     /// What it does is recorded under this name, which other tokens may have too.
     pub name: String,
@@ -36,6 +37,7 @@ pub struct CreateToken {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Token {
     pub id: String,
     pub name: String,
@@ -50,6 +52,7 @@ pub struct Token {
 
 // No `Debug`, so that a secret cannot end up in a log.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct CreatedToken {
     #[serde(flatten)]
     pub token: Token,
@@ -61,6 +64,7 @@ pub struct CreatedToken {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TokensQuery {
     /// Only those of this namespace and its apps.
     pub namespace: Option<String>,
@@ -73,6 +77,7 @@ pub struct TokensQuery {
 
 /// Who the caller is, and what it holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Identity {
     pub actor: String,
     /// The token's id. Null for the admin token.
@@ -96,6 +101,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AuditEntry {
     pub id: String,
     pub at: Instant,
@@ -120,6 +126,7 @@ pub struct AuditEntry {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AuditQuery {
     pub namespace: Option<String>,
     pub app: Option<String>,
@@ -139,4 +146,12 @@ pub struct AuditQuery {
     /// The `next` of the page before.
     pub cursor: Option<String>,
     pub consistency: Option<Consistency>,
+}
+
+impl CreateToken {
+    /// For the whole cluster, and with no end.
+    pub fn new(name: impl Into<String>, role: TokenRole) -> Self {
+        let name = name.into();
+        Self { name, role, namespace: None, app: None, expires_in: None, expires_at: None }
+    }
 }

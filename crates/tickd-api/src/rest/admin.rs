@@ -5,12 +5,14 @@ use utoipa::ToSchema;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Transfer {
     /// The replica that is to lead. Without it, the fittest follower does.
     pub to: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Transferred {
     pub former_leader: u64,
     pub leader: u64,
@@ -18,6 +20,7 @@ pub struct Transferred {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Upgraded {
     pub former_version: u32,
     pub version: u32,
@@ -25,6 +28,7 @@ pub struct Upgraded {
 
 /// The replicas' hashes of their live state, all at one log index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Verification {
     pub index: u64,
     /// Every replica gave a hash, and all are the same.
@@ -35,6 +39,7 @@ pub struct Verification {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ReplicaHash {
     pub id: u64,
     /// SHA-256, in hex. Null if the replica gave none in time.
@@ -44,6 +49,7 @@ pub struct ReplicaHash {
 /// A replica that has been started on an empty folder, and waits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AddReplica {
     pub id: u64,
     /// The `HOST:PORT` at which replicas and nodes reach its `--listen`.
@@ -52,9 +58,16 @@ pub struct AddReplica {
 
 /// What became of the stored secrets and the nodes' own keys.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Resealed {
     /// How many were under another of the cluster keys, and are now under the first.
     pub resealed: usize,
     /// Those that none of the cluster keys opens.
     pub unreadable: Vec<String>,
+}
+
+impl AddReplica {
+    pub fn new(id: u64, address: impl Into<String>) -> Self {
+        Self { id, address: address.into() }
+    }
 }

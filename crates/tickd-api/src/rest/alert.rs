@@ -8,6 +8,7 @@ use crate::Instant;
 use crate::document::{AlertEvent, Channel};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ChannelResource {
     #[serde(flatten)]
     pub document: Channel,
@@ -21,12 +22,14 @@ pub struct ChannelResource {
 }
 
 impl ChannelResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &["revision", "pending", "error", "retry_at"];
 }
 
 /// One message to one channel. A test has no job, and none of the fields that follow it. Of those,
 /// a rejected publish has only `error`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Alert {
     pub id: String,
     pub namespace: String,
@@ -77,6 +80,7 @@ words! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AlertsQuery {
     pub job: Option<String>,
     pub channel: Option<String>,

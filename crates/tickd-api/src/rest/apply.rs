@@ -7,6 +7,7 @@ use super::words;
 use crate::document::{Document, Kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Applied {
     pub dry_run: bool,
     /// One for each document, in their order.
@@ -14,6 +15,7 @@ pub struct Applied {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Change {
     pub kind: Kind,
     /// Unless it is a namespace or a node.

@@ -10,6 +10,7 @@ pub const OLD_CLUSTER_KEY_HEADER: &str = "tickd-old-cluster-key";
 
 /// What a restored backup held.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Restored {
     pub saved_at: Instant,
     pub jobs: u64,

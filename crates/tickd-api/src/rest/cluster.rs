@@ -8,6 +8,7 @@ use crate::Instant;
 
 /// The cluster as the replica that answered sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Cluster {
     /// Null until the cluster has formed.
     pub id: Option<String>,
@@ -29,6 +30,7 @@ pub struct Cluster {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Replica {
     pub id: u64,
     pub role: Role,
@@ -47,6 +49,7 @@ pub struct Replica {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Election {
     pub term: u64,
     pub leader: u64,
@@ -56,6 +59,7 @@ pub struct Election {
 
 /// While it lasts, slots are recorded as missed. Runs that exist, and manual ones, go on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ClusterPause {
     pub since: Instant,
     pub actor: String,
@@ -73,6 +77,7 @@ words! {
 
 /// A lease that is current.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Fence {
     pub fencing_token: u64,
     pub namespace: String,

@@ -8,6 +8,7 @@ use crate::Instant;
 
 /// It takes no longer to make however many runs have finished.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Overview {
     pub jobs: usize,
     /// Those that are paused, or whose app is disabled.
@@ -29,6 +30,7 @@ pub struct Overview {
 
 /// A run that may need someone to step in.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Concern {
     pub run: String,
     pub job: String,
@@ -39,6 +41,7 @@ pub struct Concern {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Upcoming {
     pub job: String,
     pub next_time: Instant,
@@ -46,6 +49,7 @@ pub struct Upcoming {
 
 /// Signs one browser in to the console, once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ConsoleLink {
     /// On the replica that answered. Its path and query work on every other.
     pub url: String,

@@ -20,6 +20,7 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StartDrill {
     pub scenario: Scenario,
     /// The drill fails if no slot is started for longer than this.
@@ -33,12 +34,14 @@ pub struct StartDrill {
 
 /// What a drill would do if it began now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DrillPlan {
     pub scenario: Scenario,
     pub rounds: Vec<PlannedRound>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PlannedRound {
     pub scenario: Scenario,
     /// Such as `replica 2` or `node n1`.
@@ -54,6 +57,7 @@ pub struct PlannedRound {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AttemptAtRisk {
     pub namespace: String,
     pub job: String,
@@ -78,6 +82,7 @@ words! {
 
 /// A drill's report, so far. Its figures are those of all rounds that have been judged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Drill {
     pub id: String,
     pub cluster_id: Option<String>,
@@ -97,6 +102,7 @@ pub struct Drill {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DrillFigures {
     /// Slots that the canary had.
     pub slots: u64,
@@ -118,6 +124,7 @@ pub struct DrillFigures {
 
 /// One scenario of a drill.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DrillRound {
     pub scenario: Scenario,
     /// The replica that ran it.
@@ -133,6 +140,7 @@ pub struct DrillRound {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DrillVerdict {
     pub passed: bool,
     #[serde(flatten)]
@@ -147,6 +155,7 @@ pub struct DrillVerdict {
 
 /// The attempt on a node that was cut off, and the one that took its place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Succession {
     pub lost: WitnessedAttempt,
     pub successor: WitnessedAttempt,
@@ -156,6 +165,7 @@ pub struct Succession {
 
 /// A process as its node tells of it, on the clock of the round's runner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct WitnessedAttempt {
     pub node: String,
     pub fencing_token: u64,
@@ -164,7 +174,14 @@ pub struct WitnessedAttempt {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Moment {
     pub at: Instant,
     pub text: String,
+}
+
+impl StartDrill {
+    pub fn new(scenario: Scenario) -> Self {
+        Self { scenario, max_gap: None, node: None, dry_run: false }
+    }
 }

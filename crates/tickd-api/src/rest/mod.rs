@@ -149,20 +149,29 @@ pub const REPLICA_HEADER: &str = "tickd-replica";
 pub const IDEMPOTENCY_KEY_HEADER: &str = "idempotency-key";
 
 /// Declares an enum that JSON, queries, `Display` and `FromStr` all spell as one word.
+// A `literal` would reach utoipa wrapped, and it would silently use the variant's name instead.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt,)+ }) => {
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema,
         )]
         $(#[$meta])*
+        #[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
         pub enum $name {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)+
+            /// A word of a newer server, which must not cost a program the whole reply.
+            #[cfg(not(feature = "exhaustive"))]
+            #[doc(hidden)]
+            #[serde(other)]
+            Newer,
         }
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(match self {
                     $(Self::$variant => $word,)+
+                    #[cfg(not(feature = "exhaustive"))]
+                    Self::Newer => "unrecognized",
                 })
             }
         }
@@ -171,8 +180,10 @@ macro_rules! words {
             type Err = serde::de::value::Error;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
-                let word = word.to_lowercase();
-                serde::Deserialize::deserialize(serde::de::value::StrDeserializer::new(&word))
+                match &*word.to_lowercase() {
+                    $($word => Ok(Self::$variant),)+
+                    other => Err(serde::de::Error::unknown_variant(other, &[$($word),+])),
+                }
             }
         }
     };

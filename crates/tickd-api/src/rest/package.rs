@@ -7,6 +7,7 @@ use super::{Change, ChangeKind};
 use crate::Instant;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PackageResource {
     pub name: String,
     pub namespace: String,
@@ -28,6 +29,7 @@ impl PackageResource {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PackageVersion {
     pub version: String,
     /// The SHA-256 of its archive, in hex.
@@ -44,6 +46,7 @@ pub struct PackageVersion {
 
 /// The version of a package that a task has in one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TaskPackage {
     pub name: String,
     pub version: String,
@@ -54,6 +57,7 @@ pub struct TaskPackage {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PublishQuery {
     /// Check all of it, and change and record nothing.
     pub dry_run: bool,
@@ -61,6 +65,7 @@ pub struct PublishQuery {
 
 /// What a publish or a rollback did, or would do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Published {
     pub dry_run: bool,
     pub name: String,
@@ -77,12 +82,14 @@ pub struct Published {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Rollback {
     /// By default, the one that was published before the current one.
     pub version: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RejectedPublish {
     pub at: Instant,
     pub publisher: String,
@@ -95,6 +102,7 @@ pub struct RejectedPublish {
 /// A publish that its sender found wrong before sending it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ReportRejection {
     pub package: Option<String>,
     pub version: Option<String>,

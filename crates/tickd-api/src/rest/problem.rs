@@ -8,6 +8,7 @@ use super::words;
 /// Why a request failed. Programs decide by `code`; `detail` is for people, and may change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Problem {
     /// The phrase of the HTTP status.
     pub title: String,
@@ -32,6 +33,7 @@ pub struct Problem {
 
 /// One thing that is wrong with a document.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ProblemMistake {
     /// In the request's body, from 1.
     pub line: Option<usize>,
@@ -41,10 +43,14 @@ pub struct ProblemMistake {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Owned {
     /// Such as `app`, `job`, `task` or `secret`.
     pub kind: String,
     pub namespace: Option<String>,
+    /// For a task or a key of a job's state, its job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
     /// For a task, its path.
     pub name: String,
 }
@@ -132,12 +138,14 @@ words! {
         /// Free disk is below the reserve. Nothing was changed.
         LowDisk = "low_disk",
         /// A code of a newer server. Never sent.
-        #[serde(other)]
+        #[doc(hidden)]
+        #[cfg_attr(feature = "exhaustive", serde(other))]
         Unrecognized = "unrecognized",
     }
 }
 
 impl Code {
+    #[doc(hidden)]
     pub fn status(self) -> u16 {
         match self {
             Self::BadRequest | Self::TaskRequired => 400,
@@ -179,6 +187,8 @@ impl Code {
             Self::NoQuorum => 503,
             Self::OutcomeUnknown => 504,
             Self::LowDisk => 507,
+            #[cfg(not(feature = "exhaustive"))]
+            Self::Newer => 500,
         }
     }
 }
@@ -192,6 +202,6 @@ mod tests {
         let text =
             r#"{"title": "Conflict", "status": 409, "code": "new", "detail": "no", "more": 1}"#;
         let problem: Problem = serde_json::from_str(text).unwrap();
-        assert_eq!((problem.code, problem.to_string()), (Code::Unrecognized, "no".to_owned()));
+        assert_eq!(format!("{}: {problem}", problem.code), "unrecognized: no");
     }
 }

@@ -6,16 +6,24 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{PeriodLength, State, Trigger, words};
 use crate::Instant;
-pub use tickd_limits::PAGE_ITEMS_MAX;
 
+/// The largest `limit` of a list.
+pub const PAGE_ITEMS_MAX: usize = tickd_limits::PAGE_ITEMS_MAX;
 pub const PAGE_ITEMS_DEFAULT: usize = 100;
 
 /// Part of a list. It may be shorter than `limit`, even empty, and still have a `next`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// The `cursor` of the next page, safe in a URL as it is. Null on the last.
     pub next: Option<String>,
+}
+
+impl<T> Default for Page<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), next: None }
+    }
 }
 
 words! {
@@ -33,6 +41,7 @@ words! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ReadQuery {
     pub consistency: Option<Consistency>,
 }
@@ -41,6 +50,7 @@ pub struct ReadQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PageQuery {
     /// At most this many items: 1 to 1,000, and 100 by default.
     pub limit: Option<usize>,
@@ -53,6 +63,7 @@ pub struct PageQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct DeleteQuery {
     /// Also delete all that it owns.
     #[serde(default)]
@@ -63,6 +74,7 @@ pub struct DeleteQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ApplyQuery {
     /// Change nothing, and give each document's `before` and `after`.
     #[serde(default)]
@@ -75,6 +87,7 @@ pub struct ApplyQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ExportQuery {
     /// Only this namespace with its apps and jobs, and no nodes.
     pub namespace: Option<String>,
@@ -85,6 +98,7 @@ pub struct ExportQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct JobsQuery {
     pub app: Option<String>,
     /// Only those whose name contains this, in any letter case.
@@ -104,6 +118,7 @@ pub struct JobsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RunsQuery {
     pub job: Option<String>,
     /// Of the run, or with `task` of that task or group.
@@ -132,6 +147,7 @@ pub struct RunsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AttemptsQuery {
     pub job: Option<String>,
     /// A task's path, or a group's for all that lies under it.
@@ -154,6 +170,7 @@ pub struct AttemptsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct RunAttemptsQuery {
     /// A task's path, or a group's for all that lies under it.
     pub task: Option<String>,
@@ -168,6 +185,7 @@ pub struct RunAttemptsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct LogsQuery {
     /// May be left out when the run has only one task with a command.
     pub task: Option<String>,
@@ -188,6 +206,7 @@ pub struct LogsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StatsQuery {
     pub job: Option<String>,
     /// The path of a task or group of `job`.
@@ -209,7 +228,14 @@ pub struct StatsQuery {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct WhyQuery {
     pub at: Instant,
     pub consistency: Option<Consistency>,
+}
+
+impl WhyQuery {
+    pub fn new(at: Instant) -> Self {
+        Self { at, consistency: None }
+    }
 }

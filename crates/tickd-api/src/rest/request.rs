@@ -12,6 +12,7 @@ use crate::document::Status;
 /// Starts a run now.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StartRun {
     /// These win over the parameters of the job and of its tasks.
     pub params: BTreeMap<String, String>,
@@ -24,6 +25,7 @@ pub struct StartRun {
 /// Starts a run for each slot from `from` to `to`, both included.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Backfill {
     pub from: Instant,
     pub to: Instant,
@@ -35,6 +37,7 @@ pub struct Backfill {
 /// Runs a finished run again, with its times, parameters and upstream results.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Rerun {
     /// Only the tasks and shards that did not succeed. Not with `tasks`.
     pub only_failed: bool,
@@ -60,6 +63,7 @@ words! {
 /// What to cancel, pause, resume or skip.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Intervene {
     /// The path of a task or group. The whole run by default.
     pub task: Option<String>,
@@ -68,6 +72,7 @@ pub struct Intervene {
 /// Stops, uninstalls or reactivates a task or group.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TaskPatch {
     pub status: Status,
 }
@@ -75,6 +80,7 @@ pub struct TaskPatch {
 // No `Debug`, so that a secret cannot end up in a log.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PutSecret {
     pub value: String,
     /// The app whose tokens may see and use it. Without it, the secret stays whose it is, and a new
@@ -86,6 +92,31 @@ pub struct PutSecret {
 // No `Debug`, so that a secret cannot end up in a log.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct PutValue {
     pub value: String,
+}
+
+impl Backfill {
+    pub fn new(from: Instant, to: Instant) -> Self {
+        Self { from, to, dry_run: false }
+    }
+}
+
+impl TaskPatch {
+    pub fn new(status: Status) -> Self {
+        Self { status }
+    }
+}
+
+impl PutSecret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self { value: value.into(), app: None }
+    }
+}
+
+impl PutValue {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self { value: value.into() }
+    }
 }

@@ -11,6 +11,7 @@ use crate::Instant;
 use crate::document::{App, Calendar, Job, Namespace, Node, Status, Task};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct NamespaceResource {
     #[serde(flatten)]
     pub document: Namespace,
@@ -23,6 +24,7 @@ pub struct NamespaceResource {
 
 /// What counts against a namespace's quotas now, beside its jobs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Usage {
     pub unfinished_runs: usize,
     pub attempts: usize,
@@ -31,10 +33,12 @@ pub struct Usage {
 }
 
 impl NamespaceResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &["revision", "app_count", "job_count", "usage"];
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct NodeResource {
     #[serde(flatten)]
     pub document: Node,
@@ -53,12 +57,14 @@ pub struct NodeResource {
 }
 
 impl NodeResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] =
         &["revision", "state", "since", "announced_labels", "capacity", "running", "needs_own_key"];
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AskNodeKey {
     /// Make a new key. The one before it stays valid.
     pub renew: bool,
@@ -69,6 +75,7 @@ pub struct AskNodeKey {
 /// A node's own key. A process shows it in place of the shared node key, and an HTTP node's service
 /// and the replicas sign their messages with it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct NodeKey {
     pub key: String,
 }
@@ -83,6 +90,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AppResource {
     #[serde(flatten)]
     pub document: App,
@@ -91,10 +99,12 @@ pub struct AppResource {
 }
 
 impl AppResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &["revision", "job_count"];
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct CalendarResource {
     #[serde(flatten)]
     pub document: Calendar,
@@ -108,6 +118,7 @@ pub struct CalendarResource {
 }
 
 impl CalendarResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &["revision", "state", "warning", "job_count"];
 }
 
@@ -121,6 +132,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct JobResource {
     #[serde(flatten)]
     pub document: Job,
@@ -142,6 +154,7 @@ pub struct JobResource {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Reservation {
     pub node: String,
     /// Whether it is for retries, and for when the other node cannot take the tasks.
@@ -152,6 +165,7 @@ pub struct Reservation {
 }
 
 impl JobResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &[
         "revision",
         "state",
@@ -176,6 +190,7 @@ words! {
 
 /// A task or a group, with its state in the job's latest run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TaskResource {
     #[serde(flatten)]
     pub document: Task,
@@ -196,6 +211,7 @@ pub struct TaskResource {
 }
 
 impl TaskResource {
+    #[doc(hidden)]
     pub const FACTS: &[&str] = &[
         "path",
         "revision",
@@ -211,6 +227,7 @@ impl TaskResource {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct GroupAbove {
     pub path: String,
     pub status: Status,
@@ -219,6 +236,7 @@ pub struct GroupAbove {
 
 /// That a secret exists. Nothing ever shows its value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct SecretResource {
     pub name: String,
     pub namespace: String,
@@ -230,6 +248,7 @@ pub struct SecretResource {
 
 /// One key of the state that a job keeps between runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StateEntry {
     pub key: String,
     pub value: String,

@@ -11,6 +11,7 @@ use crate::Instant;
 
 /// One firing of a job, or a stretch of slots that were skipped or missed for one reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Run {
     pub id: String,
     pub namespace: String,
@@ -59,7 +60,8 @@ words! {
 
 impl State {
     pub fn is_final(self) -> bool {
-        !matches!(self, Self::Pending | Self::Running)
+        use State::{Cancelled, Failed, Lost, Missed, Skipped, Succeeded, UpstreamFailed};
+        matches!(self, Succeeded | Failed | Cancelled | Lost | Skipped | Missed | UpstreamFailed)
     }
 }
 
@@ -73,10 +75,11 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct TaskRun {
     pub path: String,
     /// Its full name: `NAMESPACE/JOB/PATH`, with its package's version and publisher.
-    pub stage: String,
+    pub full_name: String,
     pub state: State,
     /// Why it ended as it did, or what it waits for.
     pub reason: Option<String>,
@@ -102,6 +105,7 @@ pub struct TaskRun {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct GroupRun {
     pub path: String,
     pub state: State,
@@ -113,6 +117,7 @@ pub struct GroupRun {
 
 /// One try of a task, on one node and under one lease. `pending` until the node accepts it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Attempt {
     /// From 1, for each shard.
     pub number: usize,
@@ -134,6 +139,7 @@ pub struct Attempt {
 
 /// What a node reported after its attempt had been declared lost. It changed no state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct LateResult {
     pub state: State,
     pub finished_at: Instant,
@@ -145,18 +151,20 @@ pub struct LateResult {
 
 /// A line of the execution log. `run`, `task` and `number` lead to the attempt's own log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct AttemptRecord {
     pub run: String,
     pub job: String,
     pub task: String,
     /// The full name of the task or shard.
-    pub stage: String,
+    pub full_name: String,
     pub scheduled_time: Instant,
     #[serde(flatten)]
     pub attempt: Attempt,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Backfilled {
     pub dry_run: bool,
     /// Oldest first.
@@ -166,6 +174,7 @@ pub struct Backfilled {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Slot {
     pub scheduled_time: Instant,
     pub data_time: Instant,
@@ -175,6 +184,7 @@ pub struct Slot {
 
 /// What became of one instant in a job's schedule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Why {
     pub at: Instant,
     pub verdict: Verdict,

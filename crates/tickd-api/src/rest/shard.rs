@@ -7,6 +7,7 @@ use super::{Attempt, Consistency, State};
 
 /// How far a parallel task is. The others add up to `count`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ShardCounts {
     pub count: u32,
     pub pending: u32,
@@ -20,11 +21,12 @@ pub struct ShardCounts {
 
 /// One parallel part of a task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Shard {
     /// From 0.
     pub index: u32,
     /// Its full name.
-    pub stage: String,
+    pub full_name: String,
     pub state: State,
     /// Of a `map`, unless the list is so long that only a node has it.
     pub item: Option<String>,
@@ -39,8 +41,9 @@ pub struct Shard {
 
 /// What a task wrote to `TICKD_OUTPUT_FILE`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Output {
-    pub stage: String,
+    pub full_name: String,
     pub state: State,
     /// Of a task that is not parallel.
     pub text: Option<String>,
@@ -50,6 +53,7 @@ pub struct Output {
 
 /// A file that a task left in `TICKD_PARTITIONS_OUT`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ResultFile {
     /// Null for a task that is not parallel.
     pub shard: Option<u32>,
@@ -64,6 +68,7 @@ pub struct ResultFile {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct ShardsQuery {
     /// May be left out when the run has only one task with a command.
     pub task: Option<String>,
@@ -81,6 +86,7 @@ pub struct ShardsQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct OutputQuery {
     /// May be left out when the run has only one task with a command.
     pub task: Option<String>,
@@ -91,6 +97,7 @@ pub struct OutputQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct FilesQuery {
     /// May be left out when the run has only one task with a command.
     pub task: Option<String>,
@@ -105,6 +112,7 @@ pub struct FilesQuery {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct FileQuery {
     /// May be left out when the run has only one task with a command.
     pub task: Option<String>,

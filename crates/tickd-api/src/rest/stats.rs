@@ -8,6 +8,7 @@ use crate::Instant;
 
 /// Of a namespace's runs, a job's runs, or one task or group.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Stats {
     #[serde(flatten)]
     pub figures: Figures,
@@ -24,6 +25,7 @@ pub struct Stats {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Figures {
     pub totals: Counts,
     /// From start to end. Null if nothing started.
@@ -34,6 +36,7 @@ pub struct Figures {
 
 /// By state. A stretch counts once for each of its slots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Counts {
     pub pending: u64,
     pub running: u64,
@@ -47,6 +50,7 @@ pub struct Counts {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Spread {
     pub count: u64,
     pub min_ms: i64,
@@ -55,6 +59,7 @@ pub struct Spread {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct LastRun {
     pub id: String,
     pub state: State,
@@ -63,6 +68,7 @@ pub struct LastRun {
 
 /// What finished in one hour or day of UTC.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct Period {
     pub start: Instant,
     #[serde(flatten)]
@@ -77,6 +83,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub struct StatsPart {
     pub job: String,
     pub task: Option<String>,

@@ -20,6 +20,7 @@ pub struct Duration(i64);
 
 /// Why a text is not a duration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum DurationError {
     #[error("the duration `{0}` lacks a unit; add ms, s, m, h or d")]
     NoUnit(String),

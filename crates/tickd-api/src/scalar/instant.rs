@@ -17,6 +17,7 @@ pub struct Instant(Timestamp);
 
 /// Why a text is not an instant.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum InstantError {
     #[error("`{0}` does not say which zone it is in; write it as in 2027-03-04T09:30:00Z")]
     NoOffset(String),
@@ -43,6 +44,7 @@ impl Instant {
     }
 
     /// Also reads a time without an offset, or a date, as the clocks of `zone` show it.
+    #[doc(hidden)]
     pub fn parse_in(text: &str, zone: &TimeZone, edge: DayEdge) -> Result<Self, InstantError> {
         match text.parse() {
             Err(InstantError::NoOffset(_)) => {}

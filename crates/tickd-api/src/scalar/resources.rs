@@ -33,6 +33,7 @@ pub struct Size(pub u64);
 pub struct Cpus(pub u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(not(feature = "exhaustive"), non_exhaustive)]
 pub enum AmountError {
     #[error("`{0}` is not a size; write a number with MiB, GiB, MB or GB, such as 512MiB")]
     Size(String),

@@ -95,6 +95,8 @@ fn a_wrong_field_gets_one_message_that_names_the_cause() {
         ("http: {method: GET}", "http.url: is required"),
         ("http: 'http://a'\nstdin: x", "stdin: can only be used with `command`"),
         ("http: 'http://a'\ncontainer: {image: a}", "cannot be used together with `http`"),
+        ("container: {image: a}\nuser: nobody", "user: is for commands; a container has its own"),
+        ("tasks: [{name: a, handler: a, workdir: /a}]", "workdir: can only be used with `command`"),
         ("container: {}", "container.image: is required"),
         ("container: {image: 'a b'}", "expected an image such as"),
         ("command: x\nprobe: {}", "needs one of `command`, `http`, `log_match`"),

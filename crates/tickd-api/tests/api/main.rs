@@ -4,6 +4,7 @@ mod alerts;
 mod any_input;
 mod calendars;
 mod dependencies;
+mod json_schema;
 mod kinds;
 mod limits;
 mod long_form;

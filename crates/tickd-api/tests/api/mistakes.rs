@@ -68,6 +68,11 @@ fn a_wrong_field_gets_one_message_that_names_the_cause() {
         ("description: note: this", "put the value in quotes"),
         ("tasks: []", "cannot be used together with `command`"),
         ("shard: 3", "unknown field `shard`"),
+        ("steps: []", "the nearest known one is `tasks`"),
+        ("jobs: []", "put `---` between them"),
+        ("probe: {command: cut -d, -f1}", "a comma ends a value"),
+        ("probe: {command: ls ${HOME}}", "brackets or braces needs quotes"),
+        ("stdin: [ -f x ] && y", "brackets or braces needs quotes"),
         ("kind: Holiday", "unknown value `Holiday`"),
     ];
     for (field, expected) in cases {

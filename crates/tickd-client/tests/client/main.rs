@@ -7,7 +7,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
-use tickd_api::rest::{
+use tickd_client::rest::{
     Code, DeleteQuery, IDEMPOTENCY_KEY_HEADER, LogsQuery, Page, PageQuery, REPLICA_HEADER,
     ReadQuery,
 };
@@ -150,7 +150,8 @@ async fn a_name_stays_one_segment_of_the_path() {
 #[tokio::test]
 async fn the_callers_key_and_revision_become_headers() {
     let server = Server::healthy().await;
-    let options = WriteOptions { idempotency_key: Some("mine".into()), if_revision: Some(3) };
+    let mut options = WriteOptions::default();
+    (options.idempotency_key, options.if_revision) = (Some("mine".into()), Some(3));
     client(&[&server.url]).delete_secret("default", "a", &options).await.unwrap();
     assert_eq!(server.headers(IDEMPOTENCY_KEY_HEADER), ["mine"]);
     assert_eq!(server.headers("if-match"), ["\"3\""]);
@@ -170,7 +171,10 @@ async fn a_log_that_breaks_off_is_not_taken_for_its_end() {
     });
     let mut logs = client(&[&url]).logs("7", &LogsQuery::default()).await.unwrap();
     assert_eq!(logs.next_chunk().await.unwrap().unwrap(), "hi");
-    assert!(matches!(logs.next_chunk().await, Err(Error::Interrupted(Silence::Broken(_)))));
+    assert!(matches!(
+        logs.next_chunk().await,
+        Err(Error::Interrupted { cause: Silence::Broken(_), .. })
+    ));
 }
 
 #[tokio::test]

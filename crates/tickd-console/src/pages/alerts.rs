@@ -8,6 +8,7 @@ use tickd_core::access::Role;
 
 use crate::attend::{Outcome, action, page};
 use crate::layout::{Notice, Page, Section};
+use crate::show::controls::edit_and_delete;
 use crate::show::state::badge;
 use crate::show::{card, empty, pager, sentence, table};
 use crate::visit::{MANY, OWN_STATE, ROWS_PER_PAGE, Visit, Visitor};
@@ -100,7 +101,7 @@ fn channel_row(v: &Visit, resource: &ChannelResource) -> Markup {
             td {
                 div.actions {
                     (v.button(&link.then("test"), v.t("Test", "测试")).look("small").offered(may_change))
-                    (super::delete::with_edit(v, &link, may_change))
+                    (edit_and_delete(v, &link, may_change))
                 }
             }
         }

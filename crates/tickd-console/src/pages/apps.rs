@@ -8,6 +8,7 @@ use tickd_core::access::Role;
 use crate::Console;
 use crate::attend::{Outcome, action, page};
 use crate::layout::{Notice, Page, Section};
+use crate::show::controls::edit_and_delete;
 use crate::show::state::badge;
 use crate::show::{count, empty, pager, pairs, table};
 use crate::visit::{Visit, Visitor};
@@ -75,7 +76,7 @@ fn row(v: &Visit, AppResource { document: app, job_count, .. }: &AppResource) ->
             td {
                 div.actions {
                     (v.button(&link.then(order), label).look("small"))
-                    (super::delete::with_edit(v, &link, v.may_in_namespace(Role::Editor)))
+                    (edit_and_delete(v, &link, v.may_in_namespace(Role::Editor)))
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::attend::{Outcome, page};
 use crate::layout::{Page, Section};
 use crate::show::state::badge;
 use crate::show::{empty, pager, sentence, table};
-use crate::visit::{OWN_STATE, ROWS_PER_PAGE, Visit, Visitor, instant};
+use crate::visit::{OWN_STATE, ROWS_PER_PAGE, Visit, Visitor};
 
 const OUTCOMES: [AuditOutcome; 4] =
     [AuditOutcome::Done, AuditOutcome::Forbidden, AuditOutcome::Refused, AuditOutcome::Unknown];
@@ -28,8 +28,8 @@ async fn list(v: Visitor) -> Outcome {
         action: v.query.owned("action"),
         outcome: v.query.parsed("outcome")?,
         search: v.query.owned("search"),
-        from: instant(&v.query, "from", &v.zone, DayEdge::First)?,
-        to: instant(&v.query, "to", &v.zone, DayEdge::Last)?,
+        from: v.query.instant("from", &v.zone, DayEdge::First)?,
+        to: v.query.instant("to", &v.zone, DayEdge::Last)?,
         limit: Some(ROWS_PER_PAGE),
         cursor: v.query.owned("cursor"),
         consistency: OWN_STATE,

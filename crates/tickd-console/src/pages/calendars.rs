@@ -9,6 +9,7 @@ use tickd_core::access::Role;
 use crate::Console;
 use crate::attend::{Outcome, page};
 use crate::layout::{Page, Section};
+use crate::show::controls::edit_and_delete;
 use crate::show::state::badge;
 use crate::show::{count, empty, pager, table};
 use crate::visit::{Visit, Visitor};
@@ -80,7 +81,7 @@ fn row(v: &Visit, resource: &CalendarResource) -> Markup {
             td { (count(resource.job_count as u64)) }
             td {
                 div.actions {
-                    (super::delete::with_edit(v, &link, v.may_in_namespace(Role::Editor)))
+                    (edit_and_delete(v, &link, v.may_in_namespace(Role::Editor)))
                 }
             }
         }

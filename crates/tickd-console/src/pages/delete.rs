@@ -7,12 +7,11 @@ use tickd_core::access::Role;
 use tickd_gateway::Error;
 
 use super::problem;
-use crate::Console;
 use crate::attend::{Outcome, form};
 use crate::layout::{Notice, Page, Section};
-use crate::links::{self, Link};
 use crate::show::sentence;
 use crate::visit::{Visit, Visitor};
+use crate::{Console, links};
 
 #[derive(Clone, Copy)]
 enum Doomed {
@@ -44,16 +43,6 @@ pub(super) fn routes() -> Router<Console> {
             &within("/packages/{package}/versions/{version}"),
             form(|v| ask(v, Doomed::PackageVersion)),
         )
-}
-
-/// The two links at the end of a list's row.
-pub(super) fn with_edit(v: &Visit, thing: &Link, is_offered: bool) -> Markup {
-    html! {
-        @if is_offered {
-            a.button.small href=(thing.then("edit")) { (v.t("Edit", "编辑")) }
-            a.button.small.danger href=(thing.then("delete")) { (v.t("Delete", "删除")) }
-        }
-    }
 }
 
 async fn delete(v: &Visit, doomed: Doomed) -> Result<(), Error> {
@@ -189,7 +178,7 @@ async fn ask(v: Visitor, doomed: Doomed) -> Outcome {
     Ok(Page::still(section, say!(v, "Delete {name}?", "删除 {name}？")).render(&v, content))
 }
 
-fn owned_row(v: &Visit, Owned { kind, namespace, name }: &Owned) -> Markup {
+fn owned_row(v: &Visit, Owned { kind, namespace, name, .. }: &Owned) -> Markup {
     let kind = match kind.as_str() {
         "app" => v.t("app", "应用"),
         "job" => v.t("job", "作业"),

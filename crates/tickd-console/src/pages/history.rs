@@ -12,7 +12,7 @@ use crate::layout::{Page, Section};
 use crate::links::{self, Link};
 use crate::show::state::STATES;
 use crate::show::{empty, or_dash, pager, sentence, table, tabs};
-use crate::visit::{OWN_STATE, READ, ROWS_PER_PAGE, Visit, Visitor, instant};
+use crate::visit::{OWN_STATE, READ, ROWS_PER_PAGE, Visit, Visitor};
 
 const TRIGGERS: [Trigger; 4] =
     [Trigger::Schedule, Trigger::Manual, Trigger::Rerun, Trigger::Backfill];
@@ -46,8 +46,8 @@ async fn runs(v: Visitor, only_reruns: bool) -> Outcome {
         actor: v.query.owned("actor"),
         rerun_of: v.query.owned("rerun_of"),
         data_date: v.query.parsed("data_date")?,
-        from: instant(&v.query, "from", &v.zone, DayEdge::First)?,
-        to: instant(&v.query, "to", &v.zone, DayEdge::Last)?,
+        from: v.query.instant("from", &v.zone, DayEdge::First)?,
+        to: v.query.instant("to", &v.zone, DayEdge::Last)?,
         limit: Some(ROWS_PER_PAGE),
         cursor: v.query.owned("cursor"),
         consistency: OWN_STATE,
@@ -112,8 +112,8 @@ async fn attempts(v: Visitor) -> Outcome {
         task: v.query.owned("task"),
         node: v.query.owned("node"),
         state: v.query.parsed("state")?,
-        from: instant(&v.query, "from", &v.zone, DayEdge::First)?,
-        to: instant(&v.query, "to", &v.zone, DayEdge::Last)?,
+        from: v.query.instant("from", &v.zone, DayEdge::First)?,
+        to: v.query.instant("to", &v.zone, DayEdge::Last)?,
         limit: Some(ROWS_PER_PAGE),
         cursor: v.query.owned("cursor"),
         consistency: OWN_STATE,
@@ -139,11 +139,11 @@ pub(super) fn attempt_table(v: &Visit, records: &[AttemptRecord]) -> Markup {
         "",
     ];
     let rows = html! {
-        @for AttemptRecord { run, task, stage, attempt, .. } in records {
+        @for AttemptRecord { run, task, full_name, attempt, .. } in records {
             @let link = links::run(run).with("task", task).with("attempt", attempt.number);
             @let link = attempt.shard.into_iter().fold(link, |link, it| link.with("shard", it));
             tr id={ "attempt-" (attempt.fencing_token) } {
-                td.nowrap { a href=(link) { strong { (task) } } small { (stage) " #" (run) } }
+                td.nowrap { a href=(link) { strong { (task) } } small { (full_name) " #" (run) } }
                 td { (v.state(attempt.state)) }
                 td.nowrap { (attempt.node) }
                 td { (or_dash(attempt.started_at.map(|at| v.time(at)))) }

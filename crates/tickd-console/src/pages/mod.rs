@@ -20,7 +20,7 @@ mod run;
 mod search;
 mod secrets;
 mod sign_in;
-pub(crate) mod tokens;
+mod tokens;
 
 use axum::Router;
 

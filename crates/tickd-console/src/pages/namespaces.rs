@@ -6,6 +6,7 @@ use tickd_core::access::Role;
 
 use crate::attend::{Outcome, page};
 use crate::layout::{Page, Section};
+use crate::show::controls::edit_and_delete;
 use crate::show::{count, or_dash, pager, table};
 use crate::visit::Visitor;
 use crate::{Console, links};
@@ -34,7 +35,7 @@ async fn list(v: Visitor) -> Outcome {
                 td { (or_dash(usage.map(|it| against(it.unfinished_runs, quotas.unfinished_runs)))) }
                 td { (or_dash(usage.map(|it| against(it.attempts, quotas.attempts)))) }
                 td { (or_dash(usage.map(|it| against(it.runs_per_minute, quotas.runs_per_minute)))) }
-                td { div.actions { (super::delete::with_edit(&v, &link, may_change)) } }
+                td { div.actions { (edit_and_delete(&v, &link, may_change)) } }
             }
         }
     };

@@ -8,6 +8,7 @@ use tickd_gateway::Error;
 
 use crate::attend::{Outcome, action, page};
 use crate::layout::{Notice, Page, Section};
+use crate::show::controls::edit_and_delete;
 use crate::show::{empty, pager, pairs, table};
 use crate::visit::{Visit, Visitor};
 use crate::{Console, links};
@@ -93,7 +94,7 @@ fn row(v: &Visit, node: &NodeResource) -> Markup {
                     @if may_change {
                         a.button.small href=(link.then("key")) { (v.t("Key", "专属密钥")) }
                     }
-                    (super::delete::with_edit(v, &link, may_change))
+                    (edit_and_delete(v, &link, may_change))
                 }
             }
         }

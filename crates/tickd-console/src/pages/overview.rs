@@ -4,17 +4,16 @@ use axum::Router;
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 use tickd_api::document::DEFAULT_NAMESPACE;
-use tickd_api::rest::{CalendarResource, Concern, Counts, NodeResource, NodeState, Overview, Role};
+use tickd_api::rest::{CalendarResource, Concern, NodeResource, NodeState, Overview, Role};
 use tickd_core::access;
 
-use crate::Console;
 use crate::attend::{Outcome, page};
 use crate::layout::{Page, Section};
-use crate::links::{self, Link};
 use crate::show::chart::Periods;
-use crate::show::state::{STATES, count_of, sign, tone};
+use crate::show::state::totals;
 use crate::show::{card, card_with, count, empty, sentence};
 use crate::visit::{MANY, READ, Visit, Visitor};
+use crate::{Console, links};
 
 const NODES_LISTED_MAX: usize = 5;
 
@@ -67,21 +66,6 @@ async fn show(v: Visitor) -> Outcome {
     };
     let page = Page::live(Section::Overview, v.t("Overview", "概览"));
     Ok(Page { badge, actions: new_job, ..page }.render(&v, content))
-}
-
-/// Each leads to `list`, filtered by its state.
-pub(super) fn totals(v: &Visit, counts: &Counts, list: &Link) -> Markup {
-    html! {
-        div.totals {
-            @for state in STATES {
-                @let number = count_of(counts, state);
-                a.card.(tone(state)).none[number == 0] href=(list.with("state", state)) {
-                    span { i aria-hidden="true" { (sign(state)) } (v.word(state)) }
-                    strong { (count(number)) }
-                }
-            }
-        }
-    }
 }
 
 fn attention(

@@ -44,11 +44,11 @@ pub(super) async fn unknown(v: Visitor) -> Outcome {
     Ok(Page { status: StatusCode::NOT_FOUND, ..page }.render(&v, way_back(&v)))
 }
 
-pub(crate) fn banner(problem: &Problem) -> Markup {
+fn banner(problem: &Problem) -> Markup {
     html! { p.banner.is-failed role="alert" { (sentence(&problem.detail)) } }
 }
 
-pub(crate) fn status(problem: &Problem) -> StatusCode {
+fn status(problem: &Problem) -> StatusCode {
     StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }
 

@@ -11,7 +11,7 @@ use super::problem;
 use crate::Console;
 use crate::attend::{Outcome, form, page};
 use crate::layout::{Notice, Page, Section};
-use crate::show::controls::labelled;
+use crate::show::controls::{edit_and_delete, labelled};
 use crate::show::{empty, pager, table};
 use crate::visit::{READ, Visitor};
 
@@ -35,7 +35,7 @@ async fn list(v: Visitor) -> Outcome {
                 td {
                     div.actions {
                         @let link = v.within("secrets").then(&secret.name);
-                        (super::delete::with_edit(&v, &link, v.may(Role::Admin)))
+                        (edit_and_delete(&v, &link, v.may(Role::Admin)))
                     }
                 }
             }

@@ -25,15 +25,6 @@ pub(super) fn routes() -> Router<Console> {
         .route("/tokens/{token}/revoke", action(revoke))
 }
 
-pub(crate) fn role_name(v: &Visit, role: TokenRole) -> &'static str {
-    match role {
-        TokenRole::Viewer => v.t("viewer", "查看者"),
-        TokenRole::Operator => v.t("operator", "操作员"),
-        TokenRole::Editor => v.t("editor", "编辑者"),
-        TokenRole::Admin => v.t("admin", "管理员"),
-    }
-}
-
 pub(super) fn scope(v: &Visit, namespace: &Option<String>, app: &Option<String>) -> Markup {
     html! {
         @match namespace {
@@ -82,7 +73,7 @@ fn row(v: &Visit, token: &Token) -> Markup {
                 a href=(links::top("audit").with("actor", &token.id)) { strong { (token.name) } }
                 small { code { (token.id) } }
             }
-            td { (role_name(v, token.role)) }
+            td { (v.token_role(token.role)) }
             td { (scope(v, &token.namespace, &token.app)) }
             td { (v.time(token.created_at)) small { (token.created_by) } }
             td {
@@ -134,7 +125,7 @@ async fn create(v: Visitor) -> Outcome {
         true => (v.form.text("namespace").to_owned(), v.form.text("app")),
         false => (v.namespace(), v.ops.rights().scope().app().map_or("", |app| app.as_str())),
     };
-    let roles = ROLES.map(|role| (role.to_string(), role_name(&v, role)));
+    let roles = ROLES.map(|role| (role.to_string(), v.token_role(role)));
     let form = html! {
         form.card.padded.stack.narrow method="post" action=(v.here()) autocomplete="off" {
             (v.credentials())
@@ -179,7 +170,7 @@ fn reveal(v: &Visit, CreatedToken { token, secret }: &CreatedToken) -> Markup {
     html! {
         div.card.padded.stack {
             p {
-                strong { (token.name) } " · " (role_name(v, token.role)) " · "
+                strong { (token.name) } " · " (v.token_role(token.role)) " · "
                 (scope(v, &token.namespace, &token.app))
             }
             @if let Some(secret) = secret {

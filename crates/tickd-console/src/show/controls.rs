@@ -143,6 +143,16 @@ pub(crate) fn tick_box(name: &str, value: &str, is_ticked: bool, label: impl Ren
     }
 }
 
+/// The two links at the end of a list's row.
+pub(crate) fn edit_and_delete(v: &Visit, thing: &Link, is_offered: bool) -> Markup {
+    html! {
+        @if is_offered {
+            a.button.small href=(thing.then("edit")) { (v.t("Edit", "编辑")) }
+            a.button.small.danger href=(thing.then("delete")) { (v.t("Delete", "删除")) }
+        }
+    }
+}
+
 pub(crate) fn menu(label: &str, entries: Markup) -> Markup {
     html! {
         @if !entries.0.is_empty() { details.menu { summary.button { (label) } div { (entries) } } }

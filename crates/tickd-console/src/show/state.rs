@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 use tickd_api::document::Status;
-use tickd_api::rest::{Counts, DrillState, JobState, NodeState, Role, State, Trigger};
+use tickd_api::rest::{Counts, DrillState, JobState, NodeState, Role, State, TokenRole, Trigger};
 
+use super::count;
 use crate::links::Link;
 use crate::visit::Visit;
 
@@ -55,6 +56,21 @@ pub(crate) fn count_of(counts: &Counts, state: State) -> u64 {
 /// Anything that has a state borrows the look of the run's state that is most like it.
 pub(crate) fn badge(like: State, word: &str) -> Markup {
     html! { span.badge.(tone(like)) { i aria-hidden="true" { (sign(like)) } (word) } }
+}
+
+/// Each leads to `list`, filtered by its state.
+pub(crate) fn totals(v: &Visit, counts: &Counts, list: &Link) -> Markup {
+    html! {
+        div.totals {
+            @for state in STATES {
+                @let number = count_of(counts, state);
+                a.card.(tone(state)).none[number == 0] href=(list.with("state", state)) {
+                    span { i aria-hidden="true" { (sign(state)) } (v.word(state)) }
+                    strong { (count(number)) }
+                }
+            }
+        }
+    }
 }
 
 impl Visit {
@@ -121,6 +137,15 @@ impl Visit {
             Role::Candidate => badge(State::Missed, self.t("candidate", "候选者")),
             Role::Learner => badge(State::Pending, self.t("learner", "学习者")),
             Role::Unreachable => badge(State::Failed, self.t("unreachable", "不可达")),
+        }
+    }
+
+    pub(crate) fn token_role(&self, role: TokenRole) -> &'static str {
+        match role {
+            TokenRole::Viewer => self.t("viewer", "查看者"),
+            TokenRole::Operator => self.t("operator", "操作员"),
+            TokenRole::Editor => self.t("editor", "编辑者"),
+            TokenRole::Admin => self.t("admin", "管理员"),
         }
     }
 

@@ -2,8 +2,9 @@
 
 use tickd_api::{document as api, rest};
 use tickd_core::alert::{self as core, DeliveryState, Notice};
-use tickd_core::{EnvValue, Key, Name};
+use tickd_core::{Key, Name};
 
+use super::env::{stored_value, written_value};
 use super::{duration, instant, millis};
 
 pub(super) fn stored_rule(rule: &api::AlertRule) -> core::AlertRule {
@@ -107,20 +108,6 @@ pub(crate) fn channel(key: &Key, channel: &core::Channel) -> api::Channel {
         namespace: key.namespace.to_string(),
         description: channel.definition.description.clone(),
         destination,
-    }
-}
-
-fn stored_value(value: &api::EnvValue) -> EnvValue {
-    match value {
-        api::EnvValue::Text(text) => EnvValue::Text(text.clone()),
-        api::EnvValue::Secret { secret } => EnvValue::Secret(secret.as_str().into()),
-    }
-}
-
-fn written_value(value: &EnvValue) -> api::EnvValue {
-    match value {
-        EnvValue::Text(text) => api::EnvValue::Text(text.clone()),
-        EnvValue::Secret(name) => api::EnvValue::Secret { secret: name.to_string() },
     }
 }
 

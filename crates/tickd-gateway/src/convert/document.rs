@@ -1,14 +1,12 @@
 //! From stored definitions back to documents in the long form, as an export holds them. Applying
 //! one changes nothing. `paused`, `disabled` and `status` appear only where something is held back.
 
-use std::collections::BTreeMap;
-
 use tickd_api::document as api;
 use tickd_core as core;
 use tickd_core::{Key, Millis, Name, TaskIndex, TaskTree};
 
 use super::work::{written_container, written_probe, written_program, written_request};
-use super::{duration, instant};
+use super::{duration, env, instant};
 
 pub(crate) fn namespace(name: &str, namespace: &core::Namespace) -> api::Namespace {
     let core::Quotas { jobs, unfinished_runs, attempts, runs_per_minute } = namespace.quotas;
@@ -225,7 +223,7 @@ fn settings(settings: &core::Settings) -> api::Settings {
 fn overrides(own: &core::Overrides) -> api::Settings {
     api::Settings {
         params: own.params.clone(),
-        env: env(&own.env),
+        env: env::written(&own.env),
         shell: own.shell.clone(),
         workdir: own.workdir.clone(),
         user: own.user.clone(),
@@ -246,12 +244,4 @@ fn overrides(own: &core::Overrides) -> api::Settings {
         idempotent: own.idempotent,
         lease: own.lease.map(duration),
     }
-}
-
-pub(super) fn env(env: &BTreeMap<String, core::EnvValue>) -> BTreeMap<String, api::EnvValue> {
-    let written = |value: &core::EnvValue| match value {
-        core::EnvValue::Text(text) => api::EnvValue::Text(text.clone()),
-        core::EnvValue::Secret(name) => api::EnvValue::Secret { secret: name.to_string() },
-    };
-    env.iter().map(|(name, value)| (name.clone(), written(value))).collect()
 }

@@ -5,6 +5,7 @@ pub(crate) mod access;
 pub(crate) mod alert;
 pub(crate) mod document;
 pub(crate) mod drill;
+mod env;
 pub(crate) mod package;
 mod parallel;
 pub(crate) mod run;
@@ -28,7 +29,7 @@ fn duration(length: Millis) -> Duration {
     Duration::from_millis(length.0)
 }
 
-fn millis(length: Duration) -> Millis {
+pub(crate) fn millis(length: Duration) -> Millis {
     Millis(length.as_millis())
 }
 

@@ -87,7 +87,7 @@ pub(crate) fn attempt_record(
         run: run.id.to_string(),
         job: run.job.name.to_string(),
         task: run.definition.tasks[task].path.to_string(),
-        stage: run.stage_name(task, shard),
+        full_name: run.full_name(task, shard),
         scheduled_time: instant(run.times.scheduled),
         attempt: attempt(shard.filter(|_| run.is_parallel(task)), position, made),
     }
@@ -126,7 +126,7 @@ fn task(state: &State, run: &Run, index: TaskIndex) -> rest::TaskRun {
     };
     rest::TaskRun {
         path: run.definition.tasks[index].path.to_string(),
-        stage: run.stage_name(index, None),
+        full_name: run.full_name(index, None),
         state: status(task.status()),
         reason: query::task_reason(state, run, index),
         paused: task.paused,

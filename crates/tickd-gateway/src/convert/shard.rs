@@ -36,7 +36,7 @@ pub(crate) fn shard(
     let product = shards.holds.get(&index).map(|hold| &hold.product);
     rest::Shard {
         index,
-        stage: run.stage_name(task, Some(index)),
+        full_name: run.full_name(task, Some(index)),
         state: state(run, task, shards, index),
         item: item.map(str::to_owned),
         pinned_to: shards.pins.get(&index).map(ToString::to_string),

@@ -1,6 +1,5 @@
 //! From documents to stored definitions. [`super::document`] is the way back.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tickd_api::document::{self as api, Mistakes, TreeTask};
@@ -8,7 +7,7 @@ use tickd_core as core;
 use tickd_core::{Key, Name};
 
 use super::work::{stored_container, stored_probe, stored_program, stored_request};
-use super::{millis, timestamp};
+use super::{env, millis, timestamp};
 
 pub(crate) fn document(document: &api::Document) -> Result<core::Document, Mistakes> {
     Ok(match document {
@@ -59,6 +58,11 @@ pub(crate) fn document(document: &api::Document) -> Result<core::Document, Mista
             deleted_task: None,
         },
     })
+}
+
+/// Writes of the documents over whatever revision there is.
+pub(crate) fn puts(documents: &[api::Document]) -> Result<Vec<core::Put>, Mistakes> {
+    documents.iter().map(|it| Ok(core::Put { document: document(it)?, expected: None })).collect()
 }
 
 /// Validates the job as a whole, which is also what resolves the names in `after`.
@@ -184,7 +188,7 @@ fn settings(settings: &api::Settings) -> core::Settings {
 
 fn overrides(settings: &api::Settings) -> core::Overrides {
     core::Overrides {
-        env: env(&settings.env),
+        env: env::stored(&settings.env),
         params: settings.params.clone(),
         labels: settings.labels.clone(),
         shell: settings.shell.clone(),
@@ -206,14 +210,6 @@ fn overrides(settings: &api::Settings) -> core::Overrides {
         idempotent: settings.idempotent,
         lease: settings.lease.map(millis),
     }
-}
-
-pub(super) fn env(env: &BTreeMap<String, api::EnvValue>) -> BTreeMap<String, core::EnvValue> {
-    let stored = |value: &api::EnvValue| match value {
-        api::EnvValue::Text(text) => core::EnvValue::Text(text.clone()),
-        api::EnvValue::Secret { secret } => core::EnvValue::Secret(secret.as_str().into()),
-    };
-    env.iter().map(|(name, value)| (name.clone(), stored(value))).collect()
 }
 
 pub(crate) fn status(status: api::Status) -> core::TaskStatus {

@@ -4,7 +4,7 @@ use tickd_api::document as api;
 use tickd_api::{Cpus, Size};
 use tickd_core as core;
 
-use super::{document, duration, millis, stored};
+use super::{duration, env, millis};
 
 pub(super) fn stored_program(command: &api::Command) -> core::Program {
     match command {
@@ -24,7 +24,7 @@ pub(super) fn stored_request(http: &api::Http) -> core::HttpRequest {
     core::HttpRequest {
         method: http.method.clone(),
         url: http.url.clone(),
-        headers: stored::env(&http.headers),
+        headers: env::stored(&http.headers),
         body: http.body.clone(),
         accept: http.accept.iter().filter_map(api::Statuses::range).collect(),
     }
@@ -38,7 +38,7 @@ pub(super) fn written_request(request: &core::HttpRequest) -> api::Http {
     api::Http {
         method: request.method.clone(),
         url: request.url.clone(),
-        headers: document::env(&request.headers),
+        headers: env::written(&request.headers),
         body: request.body.clone(),
         accept: accept.collect(),
     }

@@ -8,7 +8,7 @@ use tickd_core::Command;
 use tickd_core::access::{AuditOutcome, Deed, Role, Scope};
 
 use super::gate::Intent;
-use super::{Operations, Precondition, Write};
+use super::{Operations, Write};
 use crate::error::Error;
 
 impl Operations {
@@ -34,9 +34,7 @@ impl Operations {
     }
 
     pub(crate) async fn remove_replica(&self, write: Write, id: u64) -> Result<(), Error> {
-        if write.precondition != Precondition::None {
-            return Err(Error::NoRevision);
-        }
+        write.refuse_precondition()?;
         let deed = Deed::on_cluster("replica.remove", id);
         let removing = async { Ok(self.replica.remove(id).await?) };
         if id != self.replica.id() {
@@ -58,7 +56,7 @@ impl Operations {
         Ok(Upgraded { former_version, version })
     }
 
-    pub async fn verify(&self) -> Result<Verification, Error> {
+    pub(crate) async fn verify(&self) -> Result<Verification, Error> {
         self.rights.require(Role::Admin, &Scope::Cluster, "it")?;
         let found = self.replica.verify().await?;
         let differing = found.odd_ones();

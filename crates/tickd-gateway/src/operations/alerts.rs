@@ -111,7 +111,7 @@ impl Operations {
         .await
     }
 
-    pub async fn alert(
+    pub(crate) async fn alert(
         &self,
         namespace: Name,
         id: String,

@@ -10,15 +10,16 @@ use std::time::Duration;
 
 use tickd_api::rest::{AttemptRecord, AttemptsQuery, Page, RunAttemptsQuery};
 use tickd_core::history::RunSummary;
-use tickd_core::{Attempt, Millis, Name, Resource, Run, RunId, TaskIndex};
+use tickd_core::{Attempt, Millis, Name, Run, RunId, TaskIndex};
 use tickd_replica::View;
 
 use super::gate::{Share, Sight};
 use super::paging::{self, Candidate};
+use super::run_tasks::tasks_under;
 use super::window::Window;
 use super::{Operations, records};
+use crate::convert;
 use crate::convert::run::{attempt_record, listed_attempts};
-use crate::convert::{self, task_path};
 use crate::error::Error;
 
 /// Attempts are timed by their nodes and runs by the leader, so runs this close to a window are
@@ -56,22 +57,10 @@ impl Operations {
         let past = query.cursor.as_deref().map(parse_place).transpose()?;
         self.read(Sight::run(id), query.consistency, move |view| {
             let run = records::load(view, id)?;
-            let tasks = under(&run, query.task.as_deref()).ok_or_else(|| {
-                let path = task_path(query.task.as_deref().unwrap_or_default());
-                Error::not_found(Resource::Task(run.job.clone(), path))
-            })?;
+            let tasks = tasks_under(&run, query.task.as_deref())?;
             paging::page(query.limit, of_run(view, run, tasks, past, false, |_| true))
         })
         .await
-    }
-}
-
-/// The task at `path` with all that it contains, or the whole job.
-fn under(run: &Run, path: Option<&str>) -> Option<Range<TaskIndex>> {
-    let tree = &run.definition.tasks;
-    match path {
-        Some(path) => tree.find(&task_path(path)).map(|task| tree.subtree(task)),
-        None => Some(0..tree.len()),
     }
 }
 
@@ -156,7 +145,7 @@ fn search(
         let run = if may_hold { records::find(view, id)? } else { None };
         let run = run.filter(|run| share.has_run(&view.state, run));
         let found = run.filter(|run| job.is_none_or(|job| job == &*run.job.name)).map(|run| {
-            let tasks = under(&run, query.task.as_deref()).unwrap_or_default();
+            let tasks = tasks_under(&run, query.task.as_deref()).unwrap_or_default();
             let past = resume.filter(|it| it.0 == id).and_then(|it| it.1);
             of_run(view, run, tasks, past, true, matches)
         });

@@ -9,6 +9,7 @@ use tickd_replica::{ArchiveError, Upload};
 
 use super::gate::Intent;
 use super::{Operations, Write};
+use crate::convert;
 use crate::error::Error;
 
 const RESTORE: &str = "backup.restore";
@@ -37,7 +38,7 @@ impl Operations {
         let restoring = async { Ok(upload.restore(old_key, write.id, caller, actor).await?) };
         let contents = self.prepare(Intent::on_cluster(RESTORE), restoring).await?;
         Ok(Restored {
-            saved_at: jiff::Timestamp::from(contents.saved_at).into(),
+            saved_at: convert::instant(contents.saved_at),
             jobs: contents.jobs,
             secrets: contents.secrets,
             packages: contents.packages,

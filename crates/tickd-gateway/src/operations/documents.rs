@@ -82,8 +82,7 @@ pub(super) fn changes(reply: Reply) -> Result<Vec<Change>, Error> {
 fn parse(text: &[u8], namespace: &str) -> Result<(Vec<Document>, Command), Error> {
     check_name(namespace)?;
     let documents = read_documents(BODY, text, namespace)?;
-    let put = |document| Ok(Put { document: convert::stored::document(document)?, expected: None });
-    let puts = documents.iter().map(put).collect::<Result<_, Error>>()?;
+    let puts = convert::stored::puts(&documents)?;
     Ok((documents, Command::Apply(puts)))
 }
 

@@ -68,7 +68,7 @@ fn order(asked: &StartDrill) -> Result<Order, Error> {
     if asked.node.is_some() && !matches!(asked.scenario, Scenario::NodeIsolate | Scenario::All) {
         return Err(Error::OnlyWith("node", "`node-isolate` and `all`"));
     }
-    let max_gap = asked.max_gap.map(|gap| Millis(gap.as_millis()));
+    let max_gap = asked.max_gap.map(convert::millis);
     if max_gap.is_some_and(|gap| gap <= Millis(0)) {
         return Err(Error::NotPositive("max_gap"));
     }

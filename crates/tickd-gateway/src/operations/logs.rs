@@ -5,12 +5,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tickd_api::rest::{Consistency, LogsQuery};
-use tickd_core::{BALANCE, FencingToken, Name, Resource, Run, RunId, TaskIndex, query};
+use tickd_core::{BALANCE, FencingToken, Name, Run, RunId, TaskIndex, query};
 use tickd_replica::{LogChunk, LogError, Replica, View};
 
 use super::gate::Sight;
+use super::run_tasks::choose_task;
 use super::{Operations, records};
-use crate::convert::task_path;
 use crate::error::Error;
 
 /// How often a follower looks whether its attempt has started.
@@ -167,27 +167,5 @@ fn choose_shard(run: &Run, task: TaskIndex, query: &LogsQuery) -> Result<Option<
             Err(Error::ShardRequired(definition.path.clone()))
         }
         (None, _) => Ok(count.map(|_| 0)),
-    }
-}
-
-/// The only task that runs on a node, in the whole job or at `path`.
-pub(super) fn choose_task(run: &Run, path: Option<&str>) -> Result<TaskIndex, Error> {
-    let tree = &run.definition.tasks;
-    let within = match path.map(task_path) {
-        None => 0..tree.len(),
-        Some(path) => match tree.find(&path) {
-            Some(task) => tree.subtree(task),
-            None => return Err(Error::not_found(Resource::Task(run.job.clone(), path))),
-        },
-    };
-    let commands: Vec<TaskIndex> =
-        within.filter(|&task| tree[task].work.feature().is_some()).collect();
-    match commands[..] {
-        [] => Err(Error::NoCommand(run.id)),
-        [only] => Ok(only),
-        _ => {
-            let tasks = commands.iter().map(|&task| tree[task].path.to_string()).collect();
-            Err(Error::TaskRequired { run: run.id, tasks })
-        }
     }
 }

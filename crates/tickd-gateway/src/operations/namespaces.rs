@@ -11,7 +11,7 @@ use tickd_replica::View;
 use super::documents::BODY;
 use super::gate::{Share, Sight};
 use super::survey::Surveys;
-use super::{Operations, Saved, Write, paging};
+use super::{Operations, Saved, Write, now, paging};
 use crate::convert;
 use crate::error::Error;
 
@@ -104,7 +104,7 @@ fn resource(
         usage: share.is_whole().then(|| Usage {
             unfinished_runs: usage.unfinished_runs,
             attempts: usage.attempts,
-            runs_per_minute: usage.runs_in_minute(jiff::Timestamp::now().into()),
+            runs_per_minute: usage.runs_in_minute(now()),
         }),
     }
 }

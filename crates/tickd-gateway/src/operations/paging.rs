@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use tickd_api::rest::{PAGE_ITEMS_DEFAULT, PAGE_ITEMS_MAX, Page};
 use tickd_core::Name;
-use tickd_limits::PAGE_BYTES_MAX;
-use tickd_limits::SEARCH_SECONDS_MAX;
+use tickd_limits::{PAGE_BYTES_MAX, SEARCH_SECONDS_MAX};
 
 use crate::error::Error;
 
@@ -66,8 +65,13 @@ pub(super) fn page_within<T: Serialize, C: Display>(
 /// The names that follow a cursor. They may be of any script, so a cursor holds them in hex.
 pub(super) fn names_after(cursor: Option<&str>) -> Result<(Bound<Name>, Bound<Name>), Error> {
     let Some(cursor) = cursor else { return Ok((Bound::Unbounded, Bound::Unbounded)) };
+    Ok((Bound::Excluded(name_in(cursor)?), Bound::Unbounded))
+}
+
+/// Undoes [`name_cursor`].
+pub(super) fn name_in(cursor: &str) -> Result<Name, Error> {
     let name = hex::decode(cursor).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    Ok((Bound::Excluded(name.ok_or(Error::Cursor)?.into()), Bound::Unbounded))
+    name.map(Name::from).ok_or(Error::Cursor)
 }
 
 pub(super) fn name_cursor(name: &str) -> String {

@@ -201,8 +201,7 @@ fn is_rejection(error: &Error) -> bool {
 impl Carried {
     pub(super) fn of(jobs: Vec<Job>) -> Result<Carried, Error> {
         let documents = Vec::from_iter(jobs.into_iter().map(Document::Job));
-        let put = |it| Ok(Put { document: convert::stored::document(it)?, expected: None });
-        let puts = documents.iter().map(put).collect::<Result<_, Error>>()?;
+        let puts = convert::stored::puts(&documents)?;
         Ok(Carried { documents, puts })
     }
 

@@ -9,7 +9,7 @@ use tickd_core::{FinalState, Hold, Name, Run, RunId, Status, TaskIndex};
 use tickd_replica::{LogError, View};
 
 use super::gate::Sight;
-use super::logs::choose_task;
+use super::run_tasks::choose_task;
 use super::{Operations, paging, records};
 use crate::convert;
 use crate::error::Error;
@@ -18,21 +18,21 @@ use crate::error::Error;
 type Left = (Option<u32>, Hold);
 
 impl Operations {
-    pub async fn output(&self, id: &str, query: OutputQuery) -> Result<Output, Error> {
+    pub(crate) async fn output(&self, id: &str, query: OutputQuery) -> Result<Output, Error> {
         let id = records::parse_id(id)?;
         self.read(Sight::run(id), query.consistency, move |view| {
             let run = records::load(view, id)?;
             let index = choose_task(&run, query.task.as_deref())?;
-            let (task, stage) = (run.tasks.get(index), run.stage_name(index, None));
+            let (task, full_name) = (run.tasks.get(index), run.full_name(index, None));
             let state = convert::run::status(task.map_or(run.status(), |task| task.status()));
             let output = task.and_then(|task| task.output.as_deref());
             if run.is_parallel(index) {
                 let shards = output.and_then(|list| serde_json::from_str(list).ok());
-                return Ok(Output { stage, state, text: None, shards });
+                return Ok(Output { full_name, state, text: None, shards });
             }
             let of_failure = || task?.latest_attempt()?.result.as_ref()?.output.as_deref();
             Ok(Output {
-                stage,
+                full_name,
                 state,
                 text: output.or_else(of_failure).map(str::to_owned),
                 shards: None,

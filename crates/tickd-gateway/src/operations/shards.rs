@@ -3,8 +3,8 @@
 use tickd_api::rest::{Page, Shard, ShardsQuery};
 
 use super::gate::Sight;
-use super::logs::choose_task;
 use super::paging::{self, Candidate};
+use super::run_tasks::choose_task;
 use super::{Operations, records};
 use crate::convert::shard;
 use crate::error::Error;

@@ -17,7 +17,11 @@ use crate::error::Error;
 
 impl Operations {
     /// In the order of the document, each group before what it contains.
-    pub async fn tasks(&self, job: Key, query: PageQuery) -> Result<Page<TaskResource>, Error> {
+    pub(crate) async fn tasks(
+        &self,
+        job: Key,
+        query: PageQuery,
+    ) -> Result<Page<TaskResource>, Error> {
         let last: Option<TaskIndex> = paging::number(query.cursor.as_deref())?;
         self.read(Sight::job(&job), query.consistency, move |view| {
             let job = view.state.job(&job)?;

@@ -7,7 +7,7 @@ use tickd_core::{Caller, Command, Millis, Name, Reply, Resource};
 
 use super::gate::{Intent, Sight};
 use super::paging::{self, Candidate};
-use super::{Operations, Precondition, Write, now};
+use super::{Operations, Write, now};
 use crate::error::Error;
 use crate::{convert, token_secret};
 
@@ -72,9 +72,7 @@ impl Operations {
     }
 
     pub async fn revoke_token(&self, write: Write, id: &str) -> Result<(), Error> {
-        if write.precondition != Precondition::None {
-            return Err(Error::NoRevision);
-        }
+        write.refuse_precondition()?;
         let id = id.parse().map_err(|_| Error::NotATokenId)?;
         self.write(&write, Command::Access(AccessCommand::RevokeToken(id))).await.map(drop)
     }
@@ -89,7 +87,7 @@ fn new_token(asked: CreateToken, id: TokenId, hash: [u8; 32]) -> Result<NewToken
         (None, Some(_)) => return Err(Error::OnlyWith("app", "`namespace`")),
     };
     let now = now();
-    let expires_at = match (expires_in.map(|it| Millis(it.as_millis())), expires_at) {
+    let expires_at = match (expires_in.map(convert::millis), expires_at) {
         (Some(_), Some(_)) => return Err(Error::Exclusive("expires_in", "expires_at")),
         (Some(life), None) if life <= Millis(0) => return Err(Error::NotPositive("expires_in")),
         (Some(life), None) => Some(now + life),
@@ -103,8 +101,6 @@ fn new_token(asked: CreateToken, id: TokenId, hash: [u8; 32]) -> Result<NewToken
 }
 
 fn parse_cursor(cursor: &str) -> Result<(Name, TokenId), Error> {
-    let parsed = cursor.split_once('.').and_then(|(name, id)| {
-        Some((String::from_utf8(hex::decode(name).ok()?).ok()?.into(), id.parse().ok()?))
-    });
-    parsed.ok_or(Error::Cursor)
+    let (name, id) = cursor.split_once('.').ok_or(Error::Cursor)?;
+    Ok((paging::name_in(name)?, id.parse().map_err(|_| Error::Cursor)?))
 }

@@ -7,7 +7,7 @@ use tickd_api::rest::{Consistency, Page, PageQuery, PutValue, ReadQuery, StateEn
 use tickd_core::{Caller, Command, Key, Name, Resource};
 
 use super::gate::Sight;
-use super::{LINEARIZABLE, Operations, Precondition, Write, paging};
+use super::{LINEARIZABLE, Operations, Write, paging};
 use crate::error::Error;
 
 impl Operations {
@@ -20,12 +20,7 @@ impl Operations {
         .await
     }
 
-    pub(crate) async fn value(
-        &self,
-        job: Key,
-        key: Name,
-        query: ReadQuery,
-    ) -> Result<StateEntry, Error> {
+    pub async fn value(&self, job: Key, key: Name, query: ReadQuery) -> Result<StateEntry, Error> {
         let state = self
             .view(Sight::StateOf(job.clone()), self.consistency(query.consistency))
             .await?
@@ -57,9 +52,7 @@ impl Operations {
         key: Name,
         value: Option<Arc<str>>,
     ) -> Result<(), Error> {
-        if write.precondition != Precondition::None {
-            return Err(Error::NoRevision);
-        }
+        write.refuse_precondition()?;
         let fence = match self.rights.caller {
             Caller::Attempt(token) => Some(token),
             _ => None,

@@ -33,6 +33,14 @@ impl Write {
         getrandom::fill(&mut key).expect("the operating system supplies random bytes");
         Write { id: RequestId { key, fingerprint: key }, precondition }
     }
+
+    /// For a change to something that has no revision to compare.
+    pub(super) fn refuse_precondition(&self) -> Result<(), Error> {
+        match self.precondition {
+            Precondition::None => Ok(()),
+            Precondition::Exists | Precondition::Revision(_) => Err(Error::NoRevision),
+        }
+    }
 }
 
 impl Operations {
@@ -40,8 +48,8 @@ impl Operations {
     /// all that sets one request apart from another.
     pub fn repeatable(&self, write: Write, key: &[u8], asked: &[&[u8]]) -> Write {
         // Not by the actor, since two tokens may have one name.
-        let caller = format!("{:?}", self.rights.caller);
-        let key = digest_parts(&[caller.as_bytes(), key]);
+        let caller = serde_json::to_vec(&self.rights.caller).expect("a caller is plain data");
+        let key = digest_parts(&[&caller, key]);
         Write { id: self.replica.request_id(key.as_ref(), digest_parts(asked).as_ref()), ..write }
     }
 

@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::header;
 use axum::response::IntoResponse;
 use futures_util::StreamExt;
 use ring::digest::{Context, Digest, SHA256};
@@ -13,7 +12,7 @@ use tokio::time::timeout;
 use utoipa_axum::routes;
 
 use super::extract::{Asked, BODY_TIME_MAX, Nothing, unreadable, write_of};
-use super::reply::Reply;
+use super::reply::{Reply, download};
 use super::{Ops, Routes};
 use crate::error::Error;
 
@@ -27,8 +26,7 @@ pub(super) fn routes() -> Routes {
     responses((status = 200, content_type = "application/octet-stream")),
 )]
 async fn save_backup(ops: Ops, _: Asked<Nothing>) -> Result<impl IntoResponse, Error> {
-    let backup = ops.save_backup().await?;
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(backup)))
+    ops.save_backup().await.map(download)
 }
 
 /// Restores a backup into a cluster that has no jobs, and leaves the cluster paused.

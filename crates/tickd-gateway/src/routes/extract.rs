@@ -11,8 +11,7 @@ use serde::de::DeserializeOwned;
 use tickd_api::limits::FILE_BYTES_MAX;
 use tickd_api::rest::IDEMPOTENCY_KEY_HEADER;
 use tickd_core::Revision;
-use tickd_limits::BODY_SECONDS_MAX;
-use tickd_limits::IDEMPOTENCY_KEY_BYTES_MAX;
+use tickd_limits::{BODY_SECONDS_MAX, IDEMPOTENCY_KEY_BYTES_MAX};
 
 use crate::error::Error;
 use crate::operations::{Operations, Precondition, Write};

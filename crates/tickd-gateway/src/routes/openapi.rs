@@ -3,14 +3,14 @@
 use std::mem;
 
 use axum::Extension;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use tickd_api::rest::{AuditOutcome, Consistency, PeriodLength, Problem};
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Object, OpenApi, Ref, Required, ResponseBuilder, Type};
+use utoipa::openapi::{Content, Object, OpenApi, Ref, RefOr, Required, ResponseBuilder, Type};
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -24,7 +24,10 @@ const SECURITY_SCHEME: &str = "bearer";
 #[openapi(
     info(
         title = "tickd",
-        description = "A replicated job scheduler. Any replica takes any request."
+        description = "A replicated job scheduler. Any replica takes any request, and names itself \
+            in the header `Tickd-Replica`. A reply with one resource has its revision as its `ETag`. \
+            Documents are described in their long form, but may be sent in any form that \
+            `tickd schema` describes."
     ),
     components(schemas(Problem, Consistency, AuditOutcome, PeriodLength))
 )]
@@ -81,6 +84,15 @@ fn complete(operation: &mut Operation, path: &str, headers: Vec<Parameter>) {
     let in_path = names.map(|name| text(name, ParameterIn::Path).required(Required::True).build());
     operation.parameters.get_or_insert_default().extend(in_path.chain(headers).map(Into::into));
 
+    for (status, reply) in &mut operation.responses.responses {
+        if let RefOr::T(reply) = reply
+            && reply.description.is_empty()
+        {
+            // OpenAPI requires one.
+            let reason = status.parse().ok().and_then(|it: StatusCode| it.canonical_reason());
+            reply.description = reason.unwrap_or_default().to_owned();
+        }
+    }
     let problem = ResponseBuilder::new()
         .description("A problem, told apart by its `code`.")
         .content(PROBLEM_JSON, Content::new(Some(Ref::from_schema_name("Problem"))));

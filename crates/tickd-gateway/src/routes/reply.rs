@@ -1,8 +1,11 @@
 //! Turns what operations return into responses.
 
 use axum::Json;
+use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use serde::Serialize;
 use tickd_api::rest::{
     AppResource, CalendarResource, ChannelResource, Code, JobResource, NamespaceResource,
@@ -66,6 +69,12 @@ impl<T: Serialize> IntoResponse for Created<T> {
     fn into_response(self) -> Response {
         (StatusCode::CREATED, Json(self.0)).into_response()
     }
+}
+
+/// Bytes that are sent as they come. An error among them cuts the connection short.
+pub(super) fn download(chunks: BoxStream<'static, Result<Bytes, Error>>) -> Response {
+    ([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(chunks))
+        .into_response()
 }
 
 pub(super) fn deleted((): ()) -> StatusCode {

@@ -1,8 +1,6 @@
 //! Routes for runs, their attempts and their logs.
 
 use axum::Json;
-use axum::body::Body;
-use axum::http::header;
 use axum::response::IntoResponse;
 use tickd_api::rest::{
     AttemptRecord, AttemptsQuery, Backfill, Backfilled, Intervene, LogsQuery, Page, ReadQuery,
@@ -12,7 +10,7 @@ use tickd_core::{Intervention, Key, Name};
 use utoipa_axum::routes;
 
 use super::extract::{Asked, At, Sent};
-use super::reply::{Created, Reply};
+use super::reply::{Created, Reply, download};
 use super::{Ops, Routes};
 use crate::error::Error;
 
@@ -189,6 +187,5 @@ async fn get_log(
     At(id): At<String>,
     Asked(query): Asked<LogsQuery>,
 ) -> Result<impl IntoResponse, Error> {
-    let log = ops.log(&id, query).await?;
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(log)))
+    ops.log(&id, query).await.map(download)
 }

@@ -1,8 +1,6 @@
 //! Routes for the shards of parallel tasks, and for what tasks deliver.
 
 use axum::Json;
-use axum::body::Body;
-use axum::http::header;
 use axum::response::IntoResponse;
 use tickd_api::rest::{
     FileQuery, FilesQuery, Output, OutputQuery, Page, ResultFile, Shard, ShardsQuery,
@@ -10,7 +8,7 @@ use tickd_api::rest::{
 use utoipa_axum::routes;
 
 use super::extract::{Asked, At};
-use super::reply::Reply;
+use super::reply::{Reply, download};
 use super::{Ops, Routes};
 use crate::error::Error;
 
@@ -75,6 +73,5 @@ async fn get_file(
     At(id): At<String>,
     Asked(query): Asked<FileQuery>,
 ) -> Result<impl IntoResponse, Error> {
-    let file = ops.file(&id, query).await?;
-    Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(file)))
+    ops.file(&id, query).await.map(download)
 }

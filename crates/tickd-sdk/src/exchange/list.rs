@@ -10,7 +10,7 @@ use tickd_proto::{Piece, Product};
 use super::sealed::LIST;
 pub(super) use tickd_limits::ITEM_BYTES_MAX;
 
-/// Items are fetched this many at a time.
+/// Items are fetched this many at a time. Part of the stored format.
 pub(super) const ITEMS_PER_BLOCK: u32 = 256;
 
 /// Calls `take` with each line that is not blank, and puts the line's number before its error.

@@ -15,6 +15,7 @@ const ITEMS: &str = "items";
 
 /// Which part of a parallel task an attempt is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Shard {
     /// From 0.
     pub index: u32,
@@ -23,6 +24,7 @@ pub struct Shard {
 
 /// All that the producers wrote under one key.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Partition {
     pub key: String,
     /// One from each producer that has the key, in the order of their shards.

@@ -61,7 +61,7 @@ impl State {
     /// Returns once a majority of replicas have the value on disk.
     pub async fn set(&self, key: &str, value: impl Into<String>) -> Result<(), StateError> {
         let (client, options) = (self.client.clone()?, WriteOptions::default());
-        let value = PutValue { value: value.into() };
+        let value = PutValue::new(value);
         let put = client.put_state_entry(&self.namespace, &self.job, key, &value, &options).await;
         put.map(drop).map_err(translate)
     }

@@ -1,7 +1,8 @@
 //! Reads alert rules and channels.
 
-use super::decode::{Context, env_value, fields_of};
+use super::decode::{Context, fields_of};
 use super::fields::Fields;
+use super::task::env_value;
 use super::value::{Shape, Value, choice, count, duration, list, text, texts};
 use crate::document::report::{Report, Step};
 use crate::document::{

@@ -1,6 +1,6 @@
 //! Takes named fields out of a map. Whatever is never asked for is an unknown field.
 
-use super::value::{self, Entry, Value};
+use super::value::{self, Entry, Shape, Value};
 use crate::document::Cause;
 use crate::document::nearest::nearest;
 use crate::document::report::Report;
@@ -9,6 +9,18 @@ use crate::scalar::excerpt;
 /// Fields of a schedule that people tend to write beside it.
 const SCHEDULE_FIELDS: [&str; 7] =
     ["cron", "every", "delay", "at", "timezone", "jitter", "calendar"];
+
+/// What other schedulers call our fields. Their spelling would suggest a wrong one.
+const OTHER_NAMES: [(&str, &[&str]); 8] = [
+    ("after", &["depends_on", "dependsOn", "dependencies", "depends", "needs", "requires"]),
+    ("alerts", &["mailto", "notify", "on_failure"]),
+    ("command", &["run", "script", "cmd", "exec"]),
+    ("container", &["image", "docker"]),
+    ("env", &["environment", "variables"]),
+    ("paused", &["enabled", "disabled", "suspend"]),
+    ("tasks", &["steps", "stages"]),
+    ("workdir", &["cwd", "dir"]),
+];
 
 pub(super) struct Fields<'a> {
     map: &'a Value,
@@ -65,26 +77,37 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn finish_ignoring(self, ignored: &[&str]) {
-        let keys = self.entries.iter().map(|entry| &*entry.key);
-        let mut unknown =
-            keys.filter(|key| !self.known.contains(key) && !ignored.contains(key)).peekable();
+        let is_expected = |key: &str| self.known.contains(&key) || ignored.contains(&key);
+        let mut unknown = self.entries.iter().filter(|entry| !is_expected(&entry.key)).peekable();
         // An unknown field is likely the lacking one misspelt, and one message is enough.
         if let (Some(keys), None) = (self.lacking, unknown.peek()) {
             self.report.add(Cause::NoneOf(keys));
         }
-        for key in unknown {
+        for entry in unknown {
             if self.report.is_full() {
                 return;
             }
-            self.report.add_at(key.to_owned(), unknown_field(key, &self.known));
+            self.report.add_at(entry.key.to_string(), unknown_field(entry, &self.known));
         }
     }
 }
 
-fn unknown_field(key: &str, known: &[&'static str]) -> Cause {
-    if known.contains(&"schedule") && SCHEDULE_FIELDS.contains(&key) {
+fn unknown_field(entry: &Entry, known: &[&'static str]) -> Cause {
+    let (key, is_job) = (&*entry.key, known.contains(&"schedule"));
+    if is_job && SCHEDULE_FIELDS.contains(&key) {
         return Cause::OutsideSchedule(key.to_owned());
     }
-    let nearest = nearest(key, known.iter().map(|name| (*name, *name))).unwrap_or_default();
+    if is_job && key == "jobs" {
+        return Cause::ListUnderJobs;
+    }
+    if matches!(entry.value.shape, Shape::Null)
+        && !key.chars().all(|it| it.is_alphabetic() || it == '_')
+    {
+        return Cause::CutAtComma(excerpt(key));
+    }
+    let translated =
+        OTHER_NAMES.iter().find(|(ours, theirs)| known.contains(ours) && theirs.contains(&key));
+    let spelt_alike = || nearest(key, known.iter().map(|name| (*name, *name)));
+    let nearest = translated.map(|(ours, _)| *ours).or_else(spelt_alike).unwrap_or_default();
     Cause::UnknownField { field: excerpt(key), nearest }
 }

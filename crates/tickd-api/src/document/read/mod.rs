@@ -11,6 +11,7 @@ mod fields;
 mod manifest;
 mod parallel;
 mod schedule;
+mod task;
 mod value;
 mod work;
 mod yaml;
@@ -138,7 +139,7 @@ pub fn read_job(file: &str, bytes: &[u8], target: &Target) -> Result<Job, Mistak
 
 /// Reads a task or group. What it waits for is checked by [`Job::validate`], once it is in a job.
 pub fn read_task(file: &str, bytes: &[u8], target: &Target) -> Result<Task, Mistakes> {
-    read_one(file, bytes, target, decode::task, |task, report| check::task(task, None, 1, report))
+    read_one(file, bytes, target, task::task, |task, report| check::task(task, None, 1, report))
 }
 
 fn read_one<T>(

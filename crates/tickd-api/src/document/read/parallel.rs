@@ -1,7 +1,7 @@
 //! Reads the parallel forms.
 
-use super::decode::command;
 use super::fields::Fields;
+use super::task::command;
 use super::value::{Shape, Value, boolean, choice, count, duration, text};
 use crate::Duration;
 use crate::document::report::Report;

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use super::decode::{command, env_value};
 use super::fields::Fields;
+use super::task::{command, env_value};
 use super::value::{Shape, Value, boolean, choice, duration, list, map, text, texts};
 use crate::document::report::Report;
 use crate::document::{Container, Http, Mount, Probe, ProbeTest, Statuses};

@@ -28,7 +28,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Value>, ParseError> {
     let text = text_of(bytes)?.replace("---\n\u{feff}", "---\n");
     let text = text.replace("---\r\n\u{feff}", "---\n");
     let text = json_as_yaml(&text);
-    roots(&text).map_err(|error| pasting_accident(&text, &error).unwrap_or(error))
+    roots(&text).map_err(|error| {
+        pasting_accident(&text, &error).unwrap_or_else(|| shell_brackets(&text, error))
+    })
 }
 
 fn roots(text: &str) -> Result<Vec<Value>, ParseError> {
@@ -41,6 +43,17 @@ fn roots(text: &str) -> Result<Vec<Value>, ParseError> {
         }
     }
     Ok(roots)
+}
+
+/// `${HOME}` inside `{ }`, or a command that starts with a test in `[ ]`.
+fn shell_brackets(text: &str, error: ParseError) -> ParseError {
+    let line = error.line.and_then(|line| text.lines().nth(line.saturating_sub(1)));
+    match error.cause {
+        Cause::Syntax(said) if line.is_some_and(|it| it.contains("${") || it.contains(": [ ")) => {
+            ParseError { cause: Cause::SyntaxNearBrackets(said), ..error }
+        }
+        _ => error,
+    }
 }
 
 /// What copying from a web page leaves behind explains a syntax error better than the parser can.

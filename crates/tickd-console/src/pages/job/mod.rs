@@ -4,6 +4,7 @@ mod grid;
 pub(super) mod start;
 mod statistics;
 mod task;
+mod values;
 mod why;
 
 use std::collections::HashMap;
@@ -23,8 +24,8 @@ use crate::links::{self, Link};
 use crate::show::controls::menu;
 use crate::show::graph::{self, Look};
 use crate::show::time::zone_of;
-use crate::show::{card, card_with, empty, fact, or_dash, sentence, table, tabs, yaml};
-use crate::visit::{MANY, OWN_STATE, READ, Visit, Visitor};
+use crate::show::{card_with, empty, fact, or_dash, sentence, tabs, yaml};
+use crate::visit::{OWN_STATE, READ, Visit, Visitor};
 
 pub(super) fn routes() -> Router<Console> {
     let at = |page| format!("/namespaces/{{namespace}}/jobs/{{job}}{page}");
@@ -33,6 +34,7 @@ pub(super) fn routes() -> Router<Console> {
         .route(&at("/graph"), page(graph))
         .route(&at("/statistics"), page(statistics::show))
         .route(&at("/definition"), page(definition))
+        .route(&at("/state"), form(values::edit))
         .route(&at("/run"), form(start::run))
         .route(&at("/backfill"), form(start::backfill))
         .route(&at("/why"), page(why::show))
@@ -175,7 +177,7 @@ async fn graph(v: Visitor) -> Outcome {
 
 async fn definition(v: Visitor) -> Outcome {
     let job = v.ops.job(v.key("job"), READ).await?;
-    let values = v.ops.values(v.key("job"), MANY).await?.items;
+    let values = values::card(&v).await?;
     let revision = job.revision;
     let edit = html! {
         @if v.may(Role::Editor) {
@@ -184,23 +186,13 @@ async fn definition(v: Visitor) -> Outcome {
             }
         }
     };
-    let rows = html! {
-        @for entry in &values {
-            tr { td.nowrap { (entry.key) } td { code.clipped { (entry.value) } } }
-        }
-    };
     let content = html! {
         (card_with(
             &say!(v, "Revision {revision}", "版本 {revision}"),
             edit,
             html! { pre.code tabindex="0" { (yaml(&job.document)) } },
         ))
-        @if !values.is_empty() {
-            (card(
-                v.t("State kept between runs", "跨运行保存的状态"),
-                table(&[v.t("Key", "键"), v.t("Value", "值")], rows),
-            ))
-        }
+        (values)
     };
     frame(&v, &job, content)
 }

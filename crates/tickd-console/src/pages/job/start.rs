@@ -18,7 +18,7 @@ use crate::pages::problem;
 use crate::show::controls::{labelled, text_area, tick_box};
 use crate::show::time::zone_of;
 use crate::show::{card_with, count, empty, indent, table};
-use crate::visit::{READ, Visit, Visitor, instant};
+use crate::visit::{READ, Visit, Visitor};
 
 const SLOTS_SHOWN_MAX: usize = 100;
 const TASKS_OFFERED_MAX: usize = 1000;
@@ -65,7 +65,7 @@ async fn start(v: &Visit, job: &Job, zone: &TimeZone) -> Result<Run, Error> {
         .map_err(|mistake| unreadable("params", mistake.describe(v)))?;
     // What is given wins over a task's own value, so a default that was left alone is not given.
     params.retain(|name, value| job.settings.params.get(name) != Some(value));
-    let data_time = instant(&v.form, "data_time", zone, DayEdge::First)?;
+    let data_time = v.form.instant("data_time", zone, DayEdge::First)?;
     let tasks = Some(v.form.all("task")).filter(|tasks| !tasks.is_empty());
     v.ops.start_run(v.write(), v.key("job"), StartRun { params, data_time, tasks }).await
 }
@@ -131,8 +131,8 @@ pub(super) async fn backfill(v: Visitor) -> Outcome {
 
 async fn fill(v: &Visit, zone: &TimeZone) -> Result<Option<Backfilled>, Error> {
     let typed = if v.is_post { &v.form } else { &v.query };
-    let Some(from) = instant(typed, "from", zone, DayEdge::First)? else { return Ok(None) };
-    let to = instant(typed, "to", zone, DayEdge::Last)?.unwrap_or(v.now);
+    let Some(from) = typed.instant("from", zone, DayEdge::First)? else { return Ok(None) };
+    let to = typed.instant("to", zone, DayEdge::Last)?.unwrap_or(v.now);
     v.ops
         .backfill(v.write(), v.key("job"), Backfill { from, to, dry_run: !v.is_post })
         .await

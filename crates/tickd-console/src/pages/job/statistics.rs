@@ -6,9 +6,8 @@ use tickd_api::rest::{PeriodLength, Run, Spread, StatsPart, StatsQuery};
 use super::{frame, latest_runs, link};
 use crate::attend::Outcome;
 use crate::links;
-use crate::pages::overview::totals;
 use crate::show::chart::{self, Column, Periods};
-use crate::show::state::tone;
+use crate::show::state::{tone, totals};
 use crate::show::{card, card_with, count, fact, indent, or_dash, pager, table};
 use crate::visit::{OWN_STATE, READ, Visit, Visitor};
 

@@ -12,8 +12,8 @@ use crate::attend::Outcome;
 use crate::layout::{Notice, Page};
 use crate::links;
 use crate::pages::history::attempt_table;
-use crate::pages::overview::totals;
 use crate::show::controls::menu;
+use crate::show::state::totals;
 use crate::show::{card, card_with, empty, fact, indent, or_dash, sentence, yaml};
 use crate::visit::{OWN_STATE, READ, Visit, Visitor};
 

@@ -12,12 +12,12 @@ use crate::pages::problem;
 use crate::show::sentence;
 use crate::show::state::badge;
 use crate::show::time::{clock, zone_of};
-use crate::visit::{OWN_STATE, READ, Visit, Visitor, instant};
+use crate::visit::{OWN_STATE, READ, Visit, Visitor};
 
 pub(super) async fn show(v: Visitor) -> Outcome {
     let zone = zone_of(&v.ops.job(v.key("job"), READ).await?.document);
     let ask = async |at| v.ops.why(v.key("job"), WhyQuery { at, consistency: OWN_STATE }).await;
-    let answer = match instant(&v.query, "at", &zone, DayEdge::First) {
+    let answer = match v.query.instant("at", &zone, DayEdge::First) {
         Ok(Some(at)) => ask(at).await,
         // Whoever asks most likely means the latest slot.
         Ok(None) => ask(ask(v.now).await?.previous_slot.unwrap_or(v.now)).await,

@@ -1,6 +1,7 @@
 //! One run: how it stands, its graph, and the task that matters most.
 
 mod files;
+mod finder;
 mod log;
 mod shards;
 mod steer;

@@ -39,7 +39,7 @@ pub(super) async fn section(
         _ if v.query.has("balance") || (has_failed && first.is_none()) => {
             (v.t("Balance", "均衡"), Part::Balance, &task.balance[..])
         }
-        Some(shard) => (shard.stage.as_str(), Part::Shard(shard.index), &shard.attempts[..]),
+        Some(shard) => (shard.full_name.as_str(), Part::Shard(shard.index), &shard.attempts[..]),
         None => ("", Part::Whole, &[][..]),
     };
     let asked = attempts.iter().find(|it| it.number.to_string() == v.query.text("attempt"));
@@ -106,7 +106,7 @@ fn list(v: &Visit, task: &str, page: &Page<Shard>) -> Markup {
             tr id={ "shard-" (shard.index) } {
                 td.nowrap {
                     a data-soft href={ (here.with("shard", shard.index)) "#shard" }
-                        title=(shard.stage) { (shard.index) }
+                        title=(shard.full_name) { (shard.index) }
                     @if let Some(item) = &shard.item { div.clipped { small { (item) } } }
                 }
                 td { (v.state(shard.state)) }

@@ -33,7 +33,7 @@ pub(super) async fn panel(v: &Visit, run: &Run, path: &str) -> Result<Markup, Er
             header {
                 div.title {
                     h2 { a href=(links::task(&run.namespace, &run.job, path)) { (path) } }
-                    @if let Some(task) = task { small.muted { (task.stage) } }
+                    @if let Some(task) = task { small.muted { (task.full_name) } }
                     (v.state(state))
                     @if paused && !state.is_final() { (v.paused()) }
                 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use tickd_core::{Job, Name, Namespace, Rule, RunId, State, Timestamp, query};
+use tickd_core::{Job, Name, Namespace, RunId, State, Timestamp, query};
 
 use super::shortlist::Shortlist;
 use super::{Subject, Survey};
@@ -80,16 +80,8 @@ impl Survey for Outlook {
         if moves_slots(was, is) {
             return false;
         }
-        // A `delay` schedule has no slot during a run, and starting one by hand changes no job.
-        let runs = query::unfinished_in_one(old, new).filter(|run| run.job.namespace == *name);
-        for job in
-            runs.filter_map(|run| new.job_by_id(run.job_id).or_else(|| new.job(&run.job).ok()))
-        {
-            let rule = job.definition.schedule.as_ref().map(|schedule| &schedule.rule);
-            if matches!(rule, Some(Rule::Delay(_))) && subject.has(job) {
-                self.forecast(new, job);
-            }
-        }
+        let delayed = query::delayed_jobs_with_changed_runs(old, new, Some(name));
+        delayed.filter(|job| subject.has(job)).for_each(|job| self.forecast(new, job));
         true
     }
 }

@@ -14,8 +14,8 @@ use crate::failure::Failure;
 #[command(after_help = "The keys are 00000, 00001 and so on. Lines are appended to their files.
 
 Examples:
-  ./export.sh | tickd partition --field 1 --hash 64
-  tickd partition --field 3 --delimiter , --range 100,1000 --numeric orders.csv")]
+  ./export.sh | tickd partition --field 1 --hash 64 --to parts
+  tickd partition --field 3 --delimiter , --range 100,1000 --numeric --to parts orders.csv")]
 pub(crate) struct PartitionArgs {
     /// The files to read [default: standard input]
     #[arg(value_name = "FILE")]

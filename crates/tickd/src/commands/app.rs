@@ -65,7 +65,7 @@ pub(crate) struct PutArgs {
     #[arg(long = "node", value_name = "NAME", value_delimiter = ',', conflicts_with = "labels")]
     nodes: Vec<String>,
     /// A label that its nodes must have. May be repeated
-    #[arg(long = "label", value_name = "KEY=VALUE")]
+    #[arg(long = "label", value_name = "KEY=VALUE", value_delimiter = ',')]
     labels: Vec<String>,
     /// The path of its service on HTTP nodes, beneath that of the node
     #[arg(long, value_name = "PATH")]
@@ -111,7 +111,9 @@ fn state(app: &AppResource) -> &'static str {
 }
 
 async fn get(name: &str, session: &Session) -> Result<(), Failure> {
-    session.print_resource(&session.client.app(&session.namespace, name, &session.read()).await?)
+    let mut app = session.client.app(&session.namespace, name, &session.read()).await?;
+    session.omit_false(&mut app.document.disabled);
+    session.print_resource(&app)
 }
 
 async fn put(args: PutArgs) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -11,6 +11,7 @@ use tickd_client::Client;
 use tickd_replica::{BackupError, BackupReader};
 
 use super::examples;
+use super::progress::Progress;
 use super::session::{Connection, Session, Writing};
 use crate::failure::Failure;
 use crate::process::read_old_cluster_key;
@@ -52,12 +53,13 @@ async fn save(session: &Session, file: &Path) -> Result<(), Failure> {
     }
     let folder = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let draft = tempfile::Builder::new().prefix(".tickd-backup-").tempfile_in(folder);
-    let draft = draft.map_err(|error| Failure::usage(about(file, error.kind())))?;
+    let draft = draft.map_err(|error| {
+        Failure::usage(about(folder, format_args!("cannot write in this folder: {}", error.kind())))
+    })?;
     let downloaded = tokio::select! {
         downloaded = download(&session.client, &draft, file) => downloaded,
         Ok(()) = tokio::signal::ctrl_c() => Err(Failure::failed("interrupted; nothing was saved")),
     };
-    show_progress("");
     let bytes = downloaded?;
     match BackupReader::open(draft.path()) {
         // A newer cluster's backup is as good, though this tickd cannot check it.
@@ -70,11 +72,12 @@ async fn save(session: &Session, file: &Path) -> Result<(), Failure> {
 }
 
 async fn download(client: &Client, draft: &NamedTempFile, file: &Path) -> Result<u64, Failure> {
+    let progress = Progress::start("asking for a backup");
     let (mut backup, mut bytes) = (client.save_backup().await?, 0);
     while let Some(chunk) = backup.next_chunk().await? {
         draft.as_file().write_all(&chunk).map_err(|error| Failure::failed(about(file, error)))?;
         bytes += chunk.len() as u64;
-        show_progress(format_args!("received {}", size(bytes)));
+        progress.say(format_args!("received {}", size(bytes)));
     }
     Ok(bytes)
 }
@@ -100,14 +103,16 @@ async fn restore(session: &Session, file: &Path) -> Result<(), Failure> {
     // A wrong token would otherwise show only as an upload that broke off.
     session.client.cluster(&ReadQuery::default()).await?;
     let total = found.len();
+    let line = Progress::start("sending the backup");
+    let shown = line.clone();
     let progress = move |sent| match sent < total {
-        true => show_progress(format_args!("sent {} of {}", size(sent), size(total))),
-        false => show_progress(format_args!("sent {}; restoring", size(total))),
+        true => shown.say(format_args!("sent {} of {}", size(sent), size(total))),
+        false => shown.say(format_args!("sent {}; restoring", size(total))),
     };
     let restoring =
         session.client.restore_backup(file, old_key.as_deref(), &session.write, progress);
     let restored = restoring.await;
-    show_progress("");
+    line.end();
     let restored = restored?;
     session.print(&restored, describe(&restored))
 }
@@ -123,13 +128,6 @@ fn describe(restored: &Restored) -> String {
          lost runs      {lost_runs}\n\n\
          The cluster is paused. Make sure that the old one has stopped, then: tickd cluster resume"
     )
-}
-
-/// Replaces the last line of a terminal.
-fn show_progress(text: impl Display) {
-    if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r{text}\x1b[K");
-    }
 }
 
 pub(super) fn size(bytes: u64) -> String {

@@ -10,6 +10,7 @@ use tickd_api::rest::{Change, ChangeKind, ExportQuery};
 use super::examples;
 use super::files::read_files;
 use super::print::{Table, or_dash, print_bytes, print_json, warn};
+use super::progress::during;
 use super::session::{Connection, Reading, Writing, namespace_or_default};
 use crate::failure::Failure;
 use crate::format::{Format, print_line};
@@ -20,8 +21,17 @@ const DIFF_TIME_MAX: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 struct Files {
     /// A YAML or JSON file, a folder of them, or - for standard input. May be repeated
-    #[arg(short = 'f', long = "file", value_name = "FILE|DIR|-", required = true, num_args = 1..)]
+    #[arg(short = 'f', long = "file", value_name = "FILE|DIR|-", num_args = 1..)]
     paths: Vec<PathBuf>,
+    /// The same as -f
+    #[arg(value_name = "FILE", required_unless_present = "paths")]
+    bare_paths: Vec<PathBuf>,
+}
+
+impl Files {
+    fn read(self, default_namespace: &str) -> Result<Vec<Document>, Failure> {
+        read_files(&[self.bare_paths, self.paths].concat(), default_namespace)
+    }
 }
 
 /// Create or update all that the files define, or nothing if any of it is wrong
@@ -72,11 +82,11 @@ pub(crate) struct ValidateArgs {
 
 pub(super) async fn apply(args: ApplyArgs) -> Result<(), Failure> {
     let session = args.writing.open()?;
-    let documents = read_files(&args.files.paths, &session.namespace)?;
+    let documents = args.files.read(&session.namespace)?;
     let applied = if args.dry_run {
-        session.client.apply_dry_run(&documents).await?
+        during("comparing", session.client.apply_dry_run(&documents)).await?
     } else {
-        session.client.apply(&documents, &session.write).await?
+        during("applying", session.client.apply(&documents, &session.write)).await?
     };
     warn(applied.changes.iter().map(|change| &change.warning));
     let suffix = if applied.dry_run { " (dry run)" } else { "" };
@@ -86,8 +96,8 @@ pub(super) async fn apply(args: ApplyArgs) -> Result<(), Failure> {
 
 pub(super) async fn diff(args: DiffArgs) -> Result<(), Failure> {
     let session = args.connection.open()?;
-    let documents = read_files(&args.files.paths, &session.namespace)?;
-    let mut applied = session.client.apply_dry_run(&documents).await?;
+    let documents = args.files.read(&session.namespace)?;
+    let mut applied = during("comparing", session.client.apply_dry_run(&documents)).await?;
     warn(applied.changes.iter().map(|change| &change.warning));
     applied.changes.retain(|change| change.change != ChangeKind::Unchanged);
     let printed = match session.format {
@@ -121,7 +131,7 @@ pub(super) async fn export(args: ExportArgs) -> Result<(), Failure> {
     let namespace = args.reading.connection.namespace.clone().filter(|name| !name.is_empty());
     let session = args.reading.open()?;
     let query = ExportQuery { namespace, consistency: session.consistency };
-    let documents = session.client.export(&query).await?;
+    let documents = during("exporting", session.client.export(&query)).await?;
     match session.format {
         Format::Json => print_json(&documents),
         Format::Table => print_bytes(write_documents(&documents).map_err(Failure::failed)?),
@@ -129,7 +139,7 @@ pub(super) async fn export(args: ExportArgs) -> Result<(), Failure> {
 }
 
 pub(super) fn validate(args: ValidateArgs) -> Result<(), Failure> {
-    let documents = read_files(&args.files.paths, &namespace_or_default(args.namespace))?;
+    let documents = args.files.read(&namespace_or_default(args.namespace))?;
     let row = |it: &Document| [it.kind().to_string(), or_dash(it.namespace()), it.name().into()];
     match args.output {
         Format::Json => print_json(&documents),

@@ -15,11 +15,10 @@ impl From<Error> for Failure {
         match error {
             Error::Problem(problem) if is_bad_input(&problem) => Failure::usage(message),
             Error::Name(_) | Error::IdempotencyKey | Error::OldKey => Failure::usage(message),
-            Error::Problem(_) | Error::Reply(_) | Error::Random(_) => Failure::failed(message),
-            Error::Unreachable(_)
-            | Error::OutcomeUnknown { .. }
-            | Error::Interrupted(_)
-            | Error::BackupInterrupted(_) => Failure::unreachable(message),
+            Error::Unreachable(_) | Error::OutcomeUnknown { .. } | Error::Interrupted { .. } => {
+                Failure::unreachable(message)
+            }
+            _ => Failure::failed(message),
         }
     }
 }
@@ -72,9 +71,7 @@ fn advice(error: &Error) -> Option<String> {
                  or TICKD_OLD_CLUSTER_KEY_FILE to a file that holds it."
             }
             Code::NeedsForce => "Add --force to run it again all the same.",
-            Code::TaskRequired => {
-                "Name one with --task, or after the id in `run output` and `run shards`."
-            }
+            Code::TaskRequired => "Add its whole path to the command; --help shows where.",
             _ => return None,
         },
         _ => return None,

@@ -18,7 +18,7 @@ use crate::failure::Failure;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// List jobs, with their next slot and last run
-    #[command(after_help = examples(&["job list", "job list -n prod --app billing"]))]
+    #[command(after_help = examples(&["job list", "job list -n prod --app billing --paused=false"]))]
     List {
         /// Only this app's
         #[arg(long)]
@@ -27,11 +27,13 @@ pub(crate) enum Command {
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
         /// Only those that are paused, or whose app is disabled
-        #[arg(long)]
-        paused: bool,
+        #[arg(long, value_name = "true|false", hide_possible_values = true)]
+        #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        paused: Option<bool>,
         /// Only those that have failed since their last success
-        #[arg(long)]
-        failing: bool,
+        #[arg(long, value_name = "true|false", hide_possible_values = true)]
+        #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        failing: Option<bool>,
         #[command(flatten)]
         listing: Listing,
     },
@@ -139,7 +141,6 @@ pub(crate) struct BackfillArgs {
 pub(super) async fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::List { app, search, paused, failing, listing } => {
-            let (paused, failing) = (paused.then_some(true), failing.then_some(true));
             let filters = JobsQuery { app, search, paused, failing, ..JobsQuery::default() };
             list(filters, &listing.open()?).await
         }
@@ -191,7 +192,9 @@ fn describe(schedule: &Schedule) -> String {
 }
 
 async fn get(name: &str, session: &Session) -> Result<(), Failure> {
-    session.print_resource(&session.client.job(&session.namespace, name, &session.read()).await?)
+    let mut job = session.client.job(&session.namespace, name, &session.read()).await?;
+    session.omit_false(&mut job.document.paused);
+    session.print_resource(&job)
 }
 
 async fn put(name: &str, file: &Path, session: &Session) -> Result<(), Failure> {

@@ -19,6 +19,7 @@ mod namespace;
 mod node;
 mod package;
 mod print;
+mod progress;
 mod run;
 mod secret;
 mod session;
@@ -29,6 +30,7 @@ mod token;
 mod values;
 
 pub(crate) use self::files::read_files;
+use self::session::without_namespace;
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
@@ -126,37 +128,16 @@ pub(crate) async fn run(command: Command) -> Result<(), Failure> {
     }
 }
 
-/// The end of a `--help`. Each line is what follows `tickd`.
-fn examples(lines: &[&str]) -> String {
-    let heading = if lines.len() == 1 { "Example:" } else { "Examples:" };
-    lines.iter().fold(heading.to_owned(), |text, line| format!("{text}\n  tickd {line}"))
+/// Takes `-n` away from the commands that would ignore it.
+pub(crate) fn narrowed(root: clap::Command) -> clap::Command {
+    root.mut_subcommands(|noun| match noun.get_name() {
+        "backup" | "cluster" | "drill" | "node" => without_namespace(noun),
+        _ => noun,
+    })
 }
 
-#[cfg(test)]
-mod tests {
-    use clap::Subcommand;
-
-    use super::*;
-
-    fn check_examples(root: &clap::Command, command: &clap::Command) {
-        for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
-            let help = inner.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(help.contains("tickd "), "`{command} {inner}` has no example");
-            for line in help.lines().filter(|line| line.starts_with("  tickd ")) {
-                let is_shell = |word: &&str| matches!(*word, "&&" | "|" | "<" | ">" | "\\");
-                let words = line.split_whitespace().take_while(|word| !is_shell(word));
-                if let Err(error) = root.clone().try_get_matches_from(words) {
-                    panic!("{line}: {error}");
-                }
-            }
-            check_examples(root, inner);
-        }
-    }
-
-    #[test]
-    fn every_command_has_an_example_that_parses() {
-        let root = Command::augment_subcommands(clap::Command::new("tickd"));
-        root.clone().debug_assert();
-        check_examples(&root, &root);
-    }
+/// The end of a `--help`. Each line is what follows `tickd`.
+pub(crate) fn examples(lines: &[&str]) -> String {
+    let heading = if lines.len() == 1 { "Example:" } else { "Examples:" };
+    lines.iter().fold(heading.to_owned(), |text, line| format!("{text}\n  tickd {line}"))
 }

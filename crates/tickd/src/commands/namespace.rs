@@ -23,11 +23,21 @@ pub(crate) enum Command {
         reading: Reading,
     },
     /// Show what needs attention, and what fires next
-    #[command(after_help = examples(&["namespace overview -n prod"]))]
-    Overview(Reading),
+    #[command(after_help = examples(&["namespace overview prod"]))]
+    Overview {
+        /// The namespace's name, in place of -n
+        name: Option<String>,
+        #[command(flatten)]
+        reading: Reading,
+    },
     /// List the nodes that take a namespace's work
-    #[command(after_help = examples(&["namespace nodes -n prod"]))]
-    Nodes(Listing),
+    #[command(after_help = examples(&["namespace nodes prod"]))]
+    Nodes {
+        /// The namespace's name, in place of -n
+        name: Option<String>,
+        #[command(flatten)]
+        listing: Listing,
+    },
     /// Create a namespace, or change its description. Nodes take its work once `node put` lets them
     #[command(after_help = examples(&["namespace create prod"]))]
     Create {
@@ -89,8 +99,10 @@ pub(super) async fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::List(listing) => list(&listing.open()?).await,
         Command::Get { name, reading } => get(&name, &reading.open()?).await,
-        Command::Overview(reading) => super::console::overview(&reading.open()?).await,
-        Command::Nodes(listing) => nodes(&listing.open()?).await,
+        Command::Overview { name, reading } => {
+            super::console::overview(&within(name, reading.open()?)).await
+        }
+        Command::Nodes { name, listing } => nodes(&within(name, listing.open()?)).await,
         Command::Create { name, description, replacing } => {
             create(name, description, &replacing.open()?).await
         }
@@ -99,6 +111,10 @@ pub(super) async fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Delete { name, deleting } => delete(&name, &deleting.open()?).await,
     }
+}
+
+fn within(name: Option<String>, session: Session) -> Session {
+    Session { namespace: name.unwrap_or(session.namespace), ..session }
 }
 
 async fn list(session: &Session) -> Result<(), Failure> {

@@ -10,6 +10,7 @@ use tickd_api::rest::{AskNodeKey, NodeResource, NodeState, Page};
 use super::examples;
 use super::files::read_resource;
 use super::print::{note, or_dash, pairs};
+use super::progress::Progress;
 use super::session::{Deleting, Listing, Reading, Replacing, Session, Writing};
 use super::values::key_values;
 use crate::failure::Failure;
@@ -94,7 +95,7 @@ pub(crate) struct PutArgs {
     /// The node's name
     name: String,
     /// A label to lay over those that the node announces. May be repeated
-    #[arg(long = "label", value_name = "KEY=VALUE")]
+    #[arg(long = "label", value_name = "KEY=VALUE", value_delimiter = ',')]
     labels: Vec<String>,
     /// Whose work it takes, comma-separated [default: default]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -159,7 +160,9 @@ pub(super) fn print_nodes(page: &Page<NodeResource>, session: &Session) -> Resul
 }
 
 async fn get(name: &str, session: &Session) -> Result<(), Failure> {
-    session.print_resource(&session.client.node(name, &session.read()).await?)
+    let mut node = session.client.node(name, &session.read()).await?;
+    session.omit_false(&mut node.document.disabled);
+    session.print_resource(&node)
 }
 
 async fn key(name: &str, asked: &AskNodeKey, session: &Session) -> Result<(), Failure> {
@@ -204,7 +207,9 @@ async fn drain(name: &str, wait: bool, session: &Session) -> Result<(), Failure>
     if wait && node.running > 0 {
         note(format_args!("waiting for node {name}, with {} running", node.running));
     }
+    let progress = Progress::start("draining");
     while wait && node.running > 0 {
+        progress.say(format_args!("{} running", node.running));
         tokio::time::sleep(DRAIN_LOOK_EVERY).await;
         node = session.client.node(name, &session.read()).await?;
         if node.state == NodeState::Online {
@@ -213,6 +218,7 @@ async fn drain(name: &str, wait: bool, session: &Session) -> Result<(), Failure>
             )));
         }
     }
+    progress.end();
     session
         .print(&node, format_args!("node {name} is {}, with {} running", node.state, node.running))
 }

@@ -16,6 +16,7 @@ use tickd_package::{Listing as Files, MANIFEST};
 use super::backup::size;
 use super::examples;
 use super::print::{Table, harmless_lines, note, or_dash};
+use super::progress::Progress;
 use super::session::{Listing, Reading, Replacing, Session, Writing};
 use crate::failure::Failure;
 
@@ -100,12 +101,15 @@ async fn publish(folder: &Path, query: PublishQuery, session: &Session) -> Resul
             return Err(failure);
         }
     };
+    let progress = Progress::start("packing the files");
     let archive = NamedTempFile::new().map_err(Failure::failed)?;
     files.pack(archive.as_file()).map_err(Failure::failed)?;
     // A wrong token would otherwise show only as an upload that broke off.
     client.packages(namespace, &PageQuery { limit: Some(1), ..PageQuery::default() }).await?;
+    progress.say("sending them to a majority of the replicas");
     let published =
         client.publish_package(namespace, &name, archive.path(), &query, &session.write).await?;
+    progress.end();
     session.print(&published, describe(&published))
 }
 

@@ -34,6 +34,11 @@ impl Session {
         }
     }
 
+    /// Put back with `paused: false`, that YAML would undo a pause that came while it was edited.
+    pub(super) fn omit_false(&self, switch: &mut Option<bool>) {
+        switch.take_if(|is_on| !*is_on && self.format == Format::Table);
+    }
+
     pub(super) fn print_page<T: Serialize, const N: usize>(
         &self,
         page: &Page<T>,

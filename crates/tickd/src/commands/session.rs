@@ -96,6 +96,17 @@ pub(super) struct Session {
     pub(super) delete: DeleteQuery,
 }
 
+/// For a noun whose verbs concern the whole cluster: `cluster pause -n prod` must not pause them all.
+pub(super) fn without_namespace(noun: clap::Command) -> clap::Command {
+    let refuse = |_: &str| Err::<String, _>("this is about the whole cluster, and no namespace");
+    noun.mut_subcommands(|verb| {
+        verb.mut_args(|flag| match flag.get_id() == "namespace" {
+            true => flag.env(None).hide(true).value_parser(refuse),
+            false => flag,
+        })
+    })
+}
+
 impl Connection {
     pub(super) fn open(self) -> Result<Session, Failure> {
         Ok(Session {
@@ -128,8 +139,9 @@ impl Listing {
 
 impl Writing {
     pub(super) fn open(self) -> Result<Session, Failure> {
-        let write = WriteOptions { idempotency_key: self.idempotency_key, if_revision: None };
-        Ok(Session { write, ..self.connection.open()? })
+        let mut session = self.connection.open()?;
+        session.write.idempotency_key = self.idempotency_key;
+        Ok(session)
     }
 }
 
@@ -171,18 +183,19 @@ pub(super) fn namespace_or_default(given: Option<String>) -> String {
 pub(super) fn connect(servers: &str, authority: Option<&str>) -> Result<Client, Failure> {
     let servers: Vec<&str> =
         servers.split(',').map(str::trim).filter(|server| !server.is_empty()).collect();
+    let token = env::var("TICKD_TOKEN").unwrap_or_default();
+    // While the admin token is being replaced, its file has two lines.
+    let token = token.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or("").trim();
     if servers.is_empty() {
         let access = Access::find()?.ok_or_else(|| {
             Failure::usage(
                 "no cluster is known; set TICKD_SERVER and TICKD_TOKEN, \
-                 or start one in this folder with `tickd dev`",
+                 go to the folder where `tickd dev` runs, or start it here",
             )
         })?;
-        return Client::new(&access.servers, &access.token).map_err(Failure::usage);
+        let token = if token.is_empty() { &access.token } else { token };
+        return Client::new(&access.servers, token).map_err(Failure::usage);
     }
-    let token = env::var("TICKD_TOKEN").unwrap_or_default();
-    // While the admin token is being replaced, its file has two lines.
-    let token = token.trim_start_matches('\u{feff}').trim().lines().next().unwrap_or("").trim();
     if token.is_empty() {
         return Err(Failure::usage(
             "TICKD_TOKEN is not set; set it to your token, or to the replicas' TICKD_ADMIN_TOKEN",

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use tickd_api::rest::PutValue;
+use tickd_api::rest::{Code, PageQuery, PutValue, StateEntry};
+use tickd_client::Error;
 
 use super::examples;
 use super::files::read_value;
@@ -22,10 +23,13 @@ pub(crate) enum Command {
         listing: Listing,
     },
     /// Print a key's value; exit 1 if it has none
-    #[command(after_help = examples(&["state get offset", "state get offset --job sync"]))]
+    #[command(after_help = examples(&["state get offset --default 0", "state get offset --job sync"]))]
     Get {
         /// The key
         key: String,
+        /// Print this if the key has no value. A lost lease is still a failure
+        #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+        default: Option<String>,
         #[command(flatten)]
         job: JobArg,
         #[command(flatten)]
@@ -77,7 +81,9 @@ impl JobArg {
 pub(super) async fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::List { job, listing } => list(job.name()?, &listing.open()?).await,
-        Command::Get { key, job, reading } => get(job.name()?, &key, &reading.open()?).await,
+        Command::Get { key, default, job, reading } => {
+            get(job.name()?, key, default, &reading.open()?).await
+        }
         Command::Set { key, value, file, job, writing } => {
             let value = file.map_or(Ok(value.unwrap_or_default()), |file| read_value(&file))?;
             set(job.name()?, &key, PutValue { value }, &writing.open()?).await
@@ -92,8 +98,22 @@ async fn list(job: &str, session: &Session) -> Result<(), Failure> {
     session.print_page(&page, ["KEY", "VALUE"], |entry| [entry.key.clone(), entry.value.clone()])
 }
 
-async fn get(job: &str, key: &str, session: &Session) -> Result<(), Failure> {
-    let entry = session.client.state_entry(&session.namespace, job, key, &session.read()).await?;
+async fn get(
+    job: &str,
+    key: String,
+    default: Option<String>,
+    session: &Session,
+) -> Result<(), Failure> {
+    let Session { client, namespace, consistency, .. } = session;
+    let entry = match (client.state_entry(namespace, job, &key, &session.read()).await, default) {
+        (Err(Error::Problem(problem)), Some(value)) if problem.code == Code::NotFound => {
+            // The job itself may be what is missing.
+            let any = PageQuery { limit: Some(1), cursor: None, consistency: *consistency };
+            client.state_entries(namespace, job, &any).await?;
+            StateEntry { key, value }
+        }
+        (found, _) => found?,
+    };
     match session.format {
         Format::Json => print_json(&entry),
         Format::Table => print_line(entry.value),

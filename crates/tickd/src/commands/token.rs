@@ -1,7 +1,7 @@
 //! `tickd token`.
 
-use tickd_api::Duration;
 use tickd_api::rest::{CreateToken, Page, PageQuery, Token, TokenRole, TokensQuery};
+use tickd_api::{Duration, Instant};
 
 use super::examples;
 use super::print::{harmless, note, or_dash};
@@ -49,6 +49,9 @@ pub(crate) struct CreateArgs {
     /// Such as 12h or 90d [default: when your own token does]
     #[arg(long, value_name = "DURATION")]
     expires_in: Option<Duration>,
+    /// Or a time with its offset, such as 2027-06-30T00:00:00Z
+    #[arg(long, value_name = "TIME", conflicts_with = "expires_in")]
+    expires_at: Option<Instant>,
     #[command(flatten)]
     writing: Writing,
 }
@@ -66,7 +69,7 @@ pub(super) async fn run(command: Command) -> Result<(), Failure> {
 }
 
 async fn create(args: CreateArgs) -> Result<(), Failure> {
-    let CreateArgs { name, role, app, cluster, expires_in, writing } = args;
+    let CreateArgs { name, role, app, cluster, expires_in, expires_at, writing } = args;
     let session = writing.open()?;
     if let Some(namespace) = session.named_namespace.as_ref().filter(|_| cluster) {
         return Err(Failure::usage(format_args!(
@@ -75,7 +78,7 @@ async fn create(args: CreateArgs) -> Result<(), Failure> {
         )));
     }
     let namespace = (!cluster).then(|| session.namespace.clone());
-    let asked = CreateToken { name, role, namespace, app, expires_in, expires_at: None };
+    let asked = CreateToken { name, role, namespace, app, expires_in, expires_at };
     let created = session.client.create_token(&asked, &session.write).await?;
     let Token { id, namespace, app, .. } = &created.token;
     let Some(secret) = &created.secret else {

@@ -5,7 +5,9 @@ use std::convert::Infallible;
 use std::str::FromStr;
 
 use jiff::tz::TimeZone;
+use tickd_api::rest::Code;
 use tickd_api::{DayEdge, Instant, InstantError};
+use tickd_client::Error;
 use tickd_schedule::Zone;
 
 use super::print::harmless;
@@ -34,8 +36,13 @@ impl Time {
     ) -> Result<Instant, Failure> {
         let mut zone = Zone::utc();
         if let (Err(_), Some(job)) = (self.0.parse::<Instant>(), job) {
-            let job = session.client.job(&session.namespace, job, &session.read()).await?;
-            if let Some(schedule) = job.document.schedule {
+            let schedule = match session.client.job(&session.namespace, job, &session.read()).await
+            {
+                // A deleted job still has its runs.
+                Err(Error::Problem(problem)) if problem.code == Code::NotFound => None,
+                found => found?.document.schedule,
+            };
+            if let Some(schedule) = schedule {
                 zone = Zone::parse(&schedule.timezone).map_err(Failure::failed)?;
             }
         }

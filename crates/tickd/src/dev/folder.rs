@@ -7,12 +7,15 @@ use std::path::{self, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::failure::Failure;
 
 pub(super) const DEFAULT_FOLDER: &str = ".tickd";
 const ACCESS_FILE: &str = "dev.json";
 const IDENTITY_FILE: &str = "dev-cluster.json";
+/// Of the files that `tickd dev` writes itself.
+const FORMAT: u32 = 1;
 const LOCK_FILE: &str = "dev.lock";
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +24,12 @@ pub(crate) enum FolderError {
     Io { path: PathBuf, source: io::Error },
     #[error("{} is damaged ({source}); remove its folder to start afresh", path.display())]
     Damaged { path: PathBuf, source: serde_json::Error },
+    #[error(
+        "{} is in format {found}, and this tickd reads only format {FORMAT}; run the newer tickd \
+         that wrote it",
+        path.display()
+    )]
+    NewerFormat { path: PathBuf, found: u32 },
     #[error(
         "another `tickd dev` is running on {}; stop it, or choose another --data-dir and --http",
         .0.display()
@@ -171,18 +180,29 @@ fn failed_at(path: &Path) -> impl FnOnce(io::Error) -> FolderError {
     |source| FolderError::Io { path: path.to_owned(), source }
 }
 
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, FolderError> {
-    match fs::read(path) {
-        Ok(bytes) => serde_json::from_slice(&bytes)
-            .map(Some)
-            .map_err(|source| FolderError::Damaged { path: path.to_owned(), source }),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(failed_at(path)(error)),
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(failed_at(path))?,
+    };
+    let damaged = |source| FolderError::Damaged { path: path.to_owned(), source };
+    match serde_json::from_slice::<Versioned<Value>>(&bytes).map_err(damaged)? {
+        Versioned { format: FORMAT, content } => T::deserialize(content).map(Some).map_err(damaged),
+        Versioned { format: found, .. } => {
+            Err(FolderError::NewerFormat { path: path.into(), found })
+        }
     }
 }
 
-fn write_private(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    write_secret(path, &serde_json::to_vec_pretty(value)?)
+fn write_private(path: &Path, content: &impl Serialize) -> io::Result<()> {
+    write_secret(path, &serde_json::to_vec_pretty(&Versioned { format: FORMAT, content })?)
 }
 
 /// Replaces the file in one step, and lets only its owner read it.

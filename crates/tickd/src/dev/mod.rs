@@ -35,12 +35,15 @@ const START_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// Run a cluster on this machine, apply files to it, and show what happens
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
-  tickd dev docs/examples/quickstart.yaml
+  tickd dev job.yaml
   tickd dev jobs/ --replicas 1 --nodes 1")]
 pub(crate) struct DevArgs {
     /// Documents to apply: files, or folders of them
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// The same, as `tickd apply` takes them
+    #[arg(short, long, value_name = "FILE")]
+    file: Vec<PathBuf>,
     /// How many replicas to start
     #[arg(long, value_name = "N", default_value = "3")]
     #[arg(value_parser = PossibleValuesParser::new(["1", "3", "5"]).try_map(|n| n.parse::<u8>()))]
@@ -66,7 +69,7 @@ pub(crate) async fn run(args: DevArgs) -> Result<(), Failure> {
             "--http must be loopback; to serve a network, use `tickd server`",
         ));
     }
-    let documents = read_files(&args.files, DEFAULT_NAMESPACE)?;
+    let documents = read_files(&[&args.files[..], &args.file].concat(), DEFAULT_NAMESPACE)?;
     let mut stop_requests = stop_requests()?;
     let folder = Folder::open(&args.data_dir)?;
     let layout = Layout::reserve(&args.http, args.replicas, args.nodes).await?;

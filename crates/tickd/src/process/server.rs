@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tickd_net::Role;
 use tickd_replica::{Fatal, Replica};
 use tokio::net::TcpListener;
@@ -126,9 +125,7 @@ pub(crate) async fn run_server(args: ServerArgs) -> Result<(), Failure> {
 /// The usual soft limit is less than the listeners' own, and connections would use up what the disk
 /// needs.
 fn raise_open_file_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let raised = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    if raised.is_err() || maximum.is_some_and(|limit| limit < OPEN_FILES_MIN) {
+    if tickd_net::raise_open_file_limit() < OPEN_FILES_MIN {
         tracing::warn!(
             "a replica can need {OPEN_FILES_MIN} open files; raise the limit (ulimit -Hn)"
         );

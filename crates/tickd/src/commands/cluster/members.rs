@@ -6,6 +6,7 @@ use serde_json::json;
 use tickd_api::rest::{AddReplica, ReadQuery, Role};
 
 use crate::commands::print::note;
+use crate::commands::progress::Progress;
 use crate::commands::session::Session;
 use crate::failure::Failure;
 
@@ -17,12 +18,13 @@ pub(super) async fn add(replica: AddReplica, session: &Session) -> Result<(), Fa
     let id = replica.id;
     let mut cluster = session.client.add_replica(&replica, &session.write).await?;
     note(format_args!("waiting for replica {id} to catch up; it goes on if you stop waiting"));
-    let mut seen_at = Instant::now();
+    let (mut seen_at, progress) = (Instant::now(), Progress::start("connecting"));
     loop {
         match cluster.replicas.iter().find(|replica| replica.id == id) {
             Some(replica) if replica.voter => break,
             Some(replica) if replica.role != Role::Unreachable && cluster.leader.is_some() => {
                 seen_at = Instant::now();
+                replica.lag.inspect(|lag| progress.say(format_args!("{lag} entries behind")));
             }
             _ if seen_at.elapsed() > SILENCE_MAX => {
                 return Err(Failure::failed(format_args!(
@@ -35,6 +37,7 @@ pub(super) async fn add(replica: AddReplica, session: &Session) -> Result<(), Fa
         tokio::time::sleep(LOOK_EVERY).await;
         cluster = session.client.cluster(&ReadQuery::default()).await?;
     }
+    progress.end();
     let voters = cluster.replicas.iter().filter(|replica| replica.voter).count();
     session
         .print(&cluster, format_args!("replica {id} has caught up, and is one of {voters} voters"))

@@ -3,11 +3,12 @@
 use tickd_api::rest::{ReplicaHash, Verification};
 
 use crate::commands::print::{Table, or_dash};
+use crate::commands::progress::during;
 use crate::commands::session::Session;
 use crate::failure::Failure;
 
 pub(super) async fn compare(session: &Session) -> Result<(), Failure> {
-    let found = session.client.verify().await?;
+    let found = during("hashing each replica's state", session.client.verify()).await?;
     let row = |replica: &ReplicaHash| [replica.id.to_string(), or_dash(replica.hash.as_ref())];
     let table = Table::new(["REPLICA", "HASH"], found.replicas.iter().map(row));
     let verdict = if found.agreed { "all agree" } else { "not all agree" };

@@ -11,6 +11,7 @@ use tokio::time::sleep;
 
 use super::examples;
 use super::print::{harmless, harmless_lines, note, print_json};
+use super::progress::Progress;
 use super::session::{Listing, SHARED, connect};
 use crate::failure::Failure;
 use crate::format::print_line;
@@ -136,7 +137,8 @@ async fn start(scenario: Scenario, node: Option<String>, args: StartArgs) -> Res
             Style::Markdown => print_line(markdown::plan(&plan)),
         };
     }
-    let options = WriteOptions { idempotency_key, if_revision: None };
+    let mut options = WriteOptions::default();
+    options.idempotency_key = idempotency_key;
     watch(&client, client.start_drill(&asked, &options).await?, watching.output).await
 }
 
@@ -146,13 +148,19 @@ async fn watch(client: &Client, mut drill: Drill, style: Style) -> Result<(), Fa
         note(format_args!("Drill {id} goes on even if you stop watching: tickd drill get {id}"));
     }
     let (mut shown, mut heard_at) = (0, Instant::now());
+    // As a table, the timeline itself shows how far the drill is.
+    let progress = (style != Style::Table).then(|| Progress::start("starting"));
     loop {
+        if let (Some(progress), Some(moment)) = (&progress, drill.timeline.last()) {
+            progress.say(view::moment(&drill, moment));
+        }
         for moment in drill.timeline.iter().skip(shown).filter(|_| style == Style::Table) {
             // A reader that has left must not turn a failed drill into exit code 0.
             _ = print_line(harmless(&view::moment(&drill, moment)));
         }
         shown = drill.timeline.len();
         if drill.state != DrillState::Running {
+            drop(progress);
             return conclude(&drill, style);
         }
         sleep(POLL_INTERVAL).await;

@@ -1,4 +1,4 @@
-//! Fetches a task's files to this machine. Each appears under its name only once it is whole.
+//! Lists a task's files, and fetches them to this machine. Each appears under its name only once it is whole.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -6,29 +6,48 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
-use tickd_api::rest::{FileQuery, FilesQuery, Output, PageQuery, ResultFile, ShardsQuery, State};
+use tickd_api::rest::{
+    FileQuery, FilesQuery, Output, Page, PageQuery, ResultFile, ShardsQuery, State,
+};
 
 use super::output::text_of;
-use crate::commands::print::{harmless, note};
+use crate::commands::print::{harmless, note, or_dash};
 use crate::commands::session::Session;
 use crate::failure::Failure;
 
 /// Where the text goes, if that is all that the task left.
 const TEXT_FILE: &str = "result";
 
-pub(super) async fn fetch(
+async fn files(
     id: &str,
-    task: Option<String>,
-    output: &Output,
-    folder: &Path,
+    task: &Option<String>,
     session: &Session,
-) -> Result<(), Failure> {
-    let list = async |PageQuery { limit, cursor, consistency }| {
+) -> Result<Page<ResultFile>, Failure> {
+    let fetch = async |PageQuery { limit, cursor, consistency }| {
         session
             .client
             .files(id, &FilesQuery { task: task.clone(), limit, cursor, consistency })
             .await
     };
+    Ok(session.collect(fetch).await?)
+}
+
+pub(super) async fn list(id: &str, task: Option<String>, session: &Session) -> Result<(), Failure> {
+    session.print_page(
+        &files(id, &task, session).await?,
+        ["NAME", "SHARD", "BYTES", "NODE"],
+        |file| [file.name.clone(), or_dash(file.shard), file.bytes.to_string(), file.node.clone()],
+    )
+}
+
+pub(super) async fn fetch(
+    id: &str,
+    task: Option<String>,
+    only: Option<String>,
+    output: &Output,
+    folder: &Path,
+    session: &Session,
+) -> Result<(), Failure> {
     let mut paths = Vec::new();
     // By the task's form, and not by which shards have left files, so that scripts can rely on it.
     let second = ShardsQuery {
@@ -38,7 +57,13 @@ pub(super) async fn fetch(
         consistency: session.consistency,
         ..Default::default()
     };
-    let files = session.collect(list).await?.items;
+    let mut files = files(id, &task, session).await?.items;
+    if let Some(name) = only {
+        files.retain(|file| file.name == name);
+        if files.is_empty() {
+            return Err(Failure::failed(format_args!("there is no file `{}`", harmless(&name))));
+        }
+    }
     let has_shards = files.iter().any(|file| file.shard.is_some())
         && !session.client.shards(id, &second).await?.items.is_empty();
     for file in files {
@@ -56,12 +81,12 @@ pub(super) async fn fetch(
         paths.push(path);
     }
     let paths = Vec::from_iter(paths.iter().map(|path| path.display().to_string()));
-    session.print(&paths, paths.join("\n"))?;
+    session.print(&serde_json::json!({ "files": paths }), paths.join("\n"))?;
     if output.state == State::Succeeded {
         return Ok(());
     }
     note("These are only what there is so far.");
-    Err(Failure::failed(format_args!("{} is {}", harmless(&output.stage), output.state)))
+    Err(Failure::failed(format_args!("{} is {}", harmless(&output.full_name), output.state)))
 }
 
 async fn download(

@@ -65,6 +65,17 @@ pub(crate) enum Command {
     /// Print a task's result, or fetch its files; exit 1 if there is none
     #[command(after_help = examples(&["run output 812 extract", "run output 812 report --to out"]))]
     Output(output::OutputArgs),
+    /// List the files that a task left in TICKD_PARTITIONS_OUT
+    #[command(after_help = examples(&["run files 812 report"]))]
+    Files {
+        /// The run's id
+        id: String,
+        /// The task's path, unless the run has only one
+        #[arg(value_parser = task_path)]
+        task: Option<String>,
+        #[command(flatten)]
+        listing: Listing,
+    },
     /// Stop a run, or one of its tasks or groups
     #[command(after_help = examples(&["run cancel 812", "run cancel 812 --task load/eu"]))]
     Cancel(PartArgs),
@@ -130,6 +141,7 @@ pub(super) async fn run(command: Command) -> Result<(), Failure> {
         }
         Command::Shards(args) => shards::list(args).await,
         Command::Output(args) => output::result(args).await,
+        Command::Files { id, task, listing } => files::list(&id, task, &listing.open()?).await,
         Command::Cancel(args) => {
             step_in(args, async |s, id, part| s.client.cancel_run(id, part, &s.write).await).await
         }

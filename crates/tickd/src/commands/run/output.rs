@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tickd_api::rest::{LogsQuery, Output, OutputQuery};
 
-use crate::commands::print::{harmless, print_bytes, print_json};
+use crate::commands::print::{harmless, note, print_bytes};
 use crate::commands::session::Reading;
 use crate::commands::values::task_path;
 use crate::failure::Failure;
@@ -44,6 +44,9 @@ pub(crate) struct OutputArgs {
     /// Fetch the files that the task left in TICKD_PARTITIONS_OUT into this folder
     #[arg(long, value_name = "DIR")]
     to: Option<PathBuf>,
+    /// Only the files of this name. `run files` lists them
+    #[arg(long, value_name = "NAME", requires = "to")]
+    file: Option<String>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -57,27 +60,33 @@ pub(super) async fn logs(args: LogsArgs) -> Result<(), Failure> {
     let query =
         LogsQuery { task, shard, balance, attempt, follow, consistency: session.consistency };
     let mut logs = session.client.logs(&id, &query).await?;
+    let mut is_empty = true;
     while let Some(chunk) = logs.next_chunk().await? {
+        is_empty &= chunk.is_empty();
         print_bytes(chunk)?;
+    }
+    if is_empty {
+        // A node keeps no file for an attempt without output, and so cannot tell.
+        note(
+            "The log is empty: nothing was printed, or the node's data folder was replaced since.",
+        );
     }
     Ok(())
 }
 
 pub(super) async fn result(
-    OutputArgs { id, task, to, reading }: OutputArgs,
+    OutputArgs { id, task, to, file, reading }: OutputArgs,
 ) -> Result<(), Failure> {
     let session = reading.open()?;
     let query = OutputQuery { task, consistency: session.consistency };
     let output = session.client.output(&id, &query).await?;
     if let Some(folder) = to {
-        return super::files::fetch(&id, query.task, &output, &folder, &session).await;
+        return super::files::fetch(&id, query.task, file, &output, &folder, &session).await;
     }
     let text = text_of(&output)?;
-    match (session.format, &output.shards) {
-        (Format::Json, Some(shards)) => print_json(shards),
-        (Format::Json, None) => print_json(&text),
-        (Format::Table, _) if io::stdout().is_terminal() => session.print(&text, text.trim_end()),
-        (Format::Table, _) => print_bytes(text),
+    match session.format {
+        Format::Table if !io::stdout().is_terminal() => print_bytes(text),
+        _ => session.print(&output, text.trim_end()),
     }
 }
 
@@ -88,7 +97,7 @@ pub(super) fn text_of(output: &Output) -> Result<String, Failure> {
     joined.or_else(|| output.text.clone()).ok_or_else(|| {
         Failure::failed(format_args!(
             "{} has no result; its state is {}",
-            harmless(&output.stage),
+            harmless(&output.full_name),
             output.state
         ))
     })

@@ -6,7 +6,7 @@ use tickd_api::rest::{
 };
 
 use super::view::{outcome, state};
-use crate::commands::print::{or_dash, took};
+use crate::commands::print::{note, or_dash, took};
 use crate::commands::session::{Listing, Session};
 use crate::commands::values::{Window, task_path};
 use crate::failure::Failure;
@@ -81,7 +81,13 @@ pub(super) async fn list(args: ListArgs) -> Result<(), Failure> {
         session.client.runs(&session.namespace, &query).await
     };
     let headings = ["RUN", "JOB", "STATE", "SCHEDULED", "TOOK", "TRIGGER", "ACTOR", "REASON"];
-    session.print_page(&session.collect(fetch).await?, headings, |run| {
+    let page = session.collect(fetch).await?;
+    if let (Some(job), []) = (&query.job, &page.items[..]) {
+        // A deleted job may have runs, so the list itself does not mind an unknown name.
+        let found = session.client.job(&session.namespace, job, &session.read()).await;
+        found.err().inspect(|error| note(format_args!("warning: {error}")));
+    }
+    session.print_page(&page, headings, |run| {
         let slots = if run.slots > 1 { format!(" ({} slots)", run.slots) } else { String::new() };
         let of = run.rerun_of.as_ref().map(|id| format!(" of {id}")).unwrap_or_default();
         [
@@ -122,11 +128,11 @@ pub(super) async fn attempts(
 }
 
 fn print_attempts(page: &Page<AttemptRecord>, session: &Session) -> Result<(), Failure> {
-    let headings = ["RUN", "STAGE", "ATTEMPT", "NODE", "STATE", "STARTED", "TOOK", "DETAIL"];
-    session.print_page(page, headings, |AttemptRecord { run, stage, attempt, .. }| {
+    let headings = ["RUN", "TASK", "ATTEMPT", "NODE", "STATE", "STARTED", "TOOK", "DETAIL"];
+    session.print_page(page, headings, |AttemptRecord { run, full_name, attempt, .. }| {
         [
             run.clone(),
-            stage.clone(),
+            full_name.clone(),
             attempt.number.to_string(),
             attempt.node.clone(),
             attempt.state.to_string(),

@@ -37,11 +37,11 @@ pub(super) async fn list(
         session.client.shards(&id, &query).await
     };
     let headings =
-        ["STAGE", "STATE", "TOOK", "ATTEMPTS", "NODE", "FILES", "BYTES", "ITEM", "DETAIL"];
+        ["SHARD", "STATE", "TOOK", "ATTEMPTS", "NODE", "FILES", "BYTES", "ITEM", "DETAIL"];
     session.print_page(&session.collect(fetch).await?, headings, |shard: &Shard| {
         let last = shard.attempts.last();
         [
-            shard.stage.clone(),
+            shard.full_name.clone(),
             shard.state.to_string(),
             or_dash(last.map(|it| took(it.started_at, it.finished_at))),
             shard.attempts.len().to_string(),

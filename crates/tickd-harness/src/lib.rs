@@ -2,5 +2,7 @@
 
 pub mod binary;
 pub mod cluster;
+pub mod contract;
 pub mod evidence;
+pub mod manual;
 pub mod program;

@@ -206,7 +206,7 @@ fn a_task_uses_its_secret_state_and_fence_with_no_set_up() {
 name: count
 env: {WORD: {secret: word}}
 command: |
-  seen=$(tickd state get seen) || [ $? -eq 1 ] || exit
+  seen=$(tickd state get seen --default "") || exit
   tickd fence check && tickd state set seen "$seen$WORD;"
 "#,
     );
@@ -225,6 +225,8 @@ command: |
     terminal.fails(&format!("fence check {token}"), 1, "token");
     terminal.text("state delete seen --job count");
     terminal.fails("state get seen --job count", 1, "seen");
+    assert_eq!(terminal.text("state get seen --job count --default -1"), "-1\n");
+    terminal.fails("state get seen --job cuont --default 0", 1, "cuont");
 }
 
 #[test]

@@ -279,3 +279,18 @@ fn rest_and_the_cli_have_what_the_console_shows() {
         leaders == [&moved["leader"], &moved["former_leader"]]
     });
 }
+
+#[test]
+fn a_jobs_state_is_set_back_and_deleted() {
+    let site = Site::start(1, 0);
+    site.rest.apply("{name: sync, command: ./sync}");
+    site.rest.put("jobs/sync/state/cursor", json!({"value": MARKUP})).ok();
+    let (tab, form) = (Tab::on(&site.rest), format!("{HOME}/jobs/sync/state?name=cursor"));
+    assert_says(tab.page(&format!("{HOME}/jobs/sync/definition")), &form);
+    assert!(!tab.page(&form).contains(MARKUP));
+
+    assert_eq!(tab.send(&tab.page(&form), &form, &[("value", "7\r\n8")]).status, 303);
+    assert_eq!(site.tickd("state get cursor --job sync"), "7\n8\n");
+    assert_eq!(tab.send(&tab.page(&form), &form, &[("delete", "yes")]).status, 303);
+    site.rest.get("jobs/sync/state/cursor").problem(404, "not_found");
+}

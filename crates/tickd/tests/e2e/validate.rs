@@ -34,7 +34,7 @@ fn a_folder_gives_its_documents_in_order_of_name_beside_standard_input() {
         ("jobs/README.md", "Not a job."),
         ("piped", "name: c\ncommand: x"),
     ]);
-    let mut command = tickd_in(&folder, "validate -f jobs -f - -n prod -o json");
+    let mut command = tickd_in(&folder, "validate jobs -f - -n prod -o json");
     command.stdin(File::open(folder.path().join("piped")).unwrap());
     let documents: Vec<Value> = serde_json::from_str(&stdout_of(&mut command)).unwrap();
     assert_eq!(Vec::from_iter(documents.iter().map(|it| &it["name"])), ["a", "b", "c"]);
@@ -53,14 +53,6 @@ fn bad_files_are_refused_with_place_and_cause() {
     for (file, message) in cases {
         assert_refused(&mut tickd_in(&folder, &format!("validate -f {file}")), 2, message);
     }
-}
-
-#[test]
-fn the_example_in_the_manual_is_valid() {
-    let manual = include_str!("../../../../docs/documents.md");
-    let example = manual.split_once("```yaml").unwrap().1.split_once("```").unwrap().0;
-    let folder = folder_with(&[("a.yaml", example)]);
-    assert!(stdout_of(&mut tickd_in(&folder, "validate -f a.yaml")).contains("reports"));
 }
 
 #[test]

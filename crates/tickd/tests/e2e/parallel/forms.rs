@@ -50,7 +50,13 @@ command: mkdir -p $TICKD_PARTITIONS_OUT && seq 100000 > $TICKD_PARTITIONS_OUT/nu
     site.tickd(&format!("run output {id} each --to fetched"));
     assert_eq!(fs::read_to_string(site.path("fetched/3/item")).unwrap(), "n2 b");
     let plain = site.run_until("plain", "succeeded");
-    site.tickd(&format!("run output {plain} --to fetched"));
+    assert_eq!(rows(&site.tickd_json(&format!("run files {plain}")), &["name"]), ["numbers"]);
+    site.tickd_fails(
+        &format!("run output {plain} --to fetched --file words"),
+        1,
+        "no file `words`",
+    );
+    site.tickd(&format!("run output {plain} --to fetched --file numbers"));
     assert_eq!(site.lines("fetched/numbers").len(), 100_000);
     let pages = site.rest.read(&format!("/v1/runs/{id}/files?task=each&limit=3"));
     let rest =
@@ -87,7 +93,10 @@ tasks:
     assert_eq!((items(&each["attempts"]).len(), &each["shards"]["failed"]), (0, &json!(3)));
     assert_says(site.tickd(&format!("run get {id}")), "127 of 130 shards succeeded, 3 failed");
     let failed = site.tickd_json(&format!("run shards {id} each --state failed"));
-    assert_eq!(rows(&failed, &["stage"]), [7, 67, 127].map(|it| format!("default/big/each[{it}]")));
+    assert_eq!(
+        rows(&failed, &["full_name"]),
+        [7, 67, 127].map(|it| format!("default/big/each[{it}]"))
+    );
     assert_says(text(&failed["items"][0]["attempts"][0]["error"]), "item `0000");
     assert_eq!(
         rows(&site.tickd_json("run search --job big --state failed"), &["shard"]),
@@ -116,7 +125,7 @@ tasks:
     let rerun = site.tickd_json(&format!("run rerun {id} --only-failed --wait"));
     assert_eq!(site.ran_sorted(), ["127", "67", "7"]);
     assert_eq!(
-        items(&site.tickd_json(&format!("run output {} each", text(&rerun["id"])))).len(),
+        items(&site.tickd_json(&format!("run output {} each", text(&rerun["id"])))["shards"]).len(),
         130
     );
     wait_for_stored(&site, &["n1", "n2"], 0);

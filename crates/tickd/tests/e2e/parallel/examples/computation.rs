@@ -56,7 +56,7 @@ fn the_totals_are_exact_through_a_leader_kill_and_the_loss_of_a_node() {
     assert!(nodes_of(&run, "converge/total", 0, "lost").contains(&&*node), "{run:#}");
     assert!(was_made_again(&run, "produce", &node), "{run:#}");
     assert_eq!(
-        task(&run, "deliver")["stage"],
+        task(&run, "deliver")["full_name"],
         "default/computation/deliver (computation@1.0 by admin)"
     );
 

@@ -15,8 +15,8 @@ description: Keeps a count in the cluster, so it survives the loss of any node o
 schedule: {every: 5s}
 command: |
   set -e
-  count=$(tickd state get count) || [ $? = 1 ]  # 1: there is no count yet
-  count=$(( ${count:-0} + 1 ))
+  count=$(tickd state get count --default 0)
+  count=$((count + 1))
   tickd state set count "$count"
   echo "run number $count, on node $TICKD_NODE"
 ---

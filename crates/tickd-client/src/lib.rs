@@ -19,6 +19,9 @@
 //! A later release may add a field to any struct and a variant to any enum. So make a request with
 //! its `default` or `new`, and a document with [`document::read_documents`], and then set fields.
 
+// It takes the types of `tickd-api` for closed, which they are only within tickd's own build.
+#![allow(clippy::field_reassign_with_default)]
+
 mod access;
 mod admin;
 mod alerts;

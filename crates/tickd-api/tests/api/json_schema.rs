@@ -41,7 +41,7 @@ fn the_reader_knows_every_field_that_the_schema_offers() {
     assert!(documents.contains(&json!({"tasks": [{"shuffle": {"balance": {"command": "x"}}}]})));
     assert!(documents.contains(&json!({"kind": "Job", "probe": {"http": {"accept": "x"}}})));
     assert!(is_unknown(&json!({"tasks": [{"retry": {"tries": "x"}}]})));
-    assert_eq!(Vec::from_iter(documents.iter().filter(|it| is_unknown(it))), [&json!(0); 0]);
+    assert_eq!(Vec::from_iter(documents.iter().filter(|it| is_unknown(it))), Vec::<&Value>::new());
 }
 
 #[test]

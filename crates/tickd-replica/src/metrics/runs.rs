@@ -110,7 +110,7 @@ fn attempt_ended(meters: &Meters, run: &Run, (task, shard): Part, number: u64, a
         namespace = run.job.namespace.as_str(),
         job = run.job.name.as_str(),
         task = run.definition.tasks[task].path.as_str(),
-        stage = shard.map(|_| run.full_name(task, shard)),
+        full_name = shard.map(|_| run.full_name(task, shard)),
         attempt = number,
         node = attempt.node.as_str(),
         fencing_token = attempt.token.0,

@@ -71,7 +71,7 @@ fn advice(error: &Error) -> Option<String> {
                  or TICKD_OLD_CLUSTER_KEY_FILE to a file that holds it."
             }
             Code::NeedsForce => "Add --force to run it again all the same.",
-            Code::TaskRequired => "Add its whole path to the command; --help shows where.",
+            Code::TaskRequired => "Add one of those paths; in `run logs`, after --task.",
             _ => return None,
         },
         _ => return None,

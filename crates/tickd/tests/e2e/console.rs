@@ -281,11 +281,16 @@ fn rest_and_the_cli_have_what_the_console_shows() {
 }
 
 #[test]
-fn a_jobs_state_is_set_back_and_deleted() {
+fn a_jobs_state_is_added_set_back_and_deleted() {
     let site = Site::start(1, 0);
     site.rest.apply("{name: sync, command: ./sync}");
-    site.rest.put("jobs/sync/state/cursor", json!({"value": MARKUP})).ok();
-    let (tab, form) = (Tab::on(&site.rest), format!("{HOME}/jobs/sync/state?name=cursor"));
+    let (tab, new) = (Tab::on(&site.rest), format!("{HOME}/jobs/sync/state"));
+    assert_says(tab.page(&format!("{HOME}/jobs/sync/definition")), &new);
+    assert_eq!(
+        tab.send(&tab.page(&new), &new, &[("name", "cursor"), ("value", MARKUP)]).status,
+        303
+    );
+    let form = format!("{new}?name=cursor");
     assert_says(tab.page(&format!("{HOME}/jobs/sync/definition")), &form);
     assert!(!tab.page(&form).contains(MARKUP));
 

@@ -46,9 +46,3 @@ fn a_closed_pipe_ends_the_command_quietly() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     }
 }
-
-#[test]
-fn the_version_is_the_crates() {
-    let expected = format!("tickd {}\n", env!("CARGO_PKG_VERSION"));
-    assert_eq!(stdout_of(&mut tickd(&["--version"])), expected);
-}

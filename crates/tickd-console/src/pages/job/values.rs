@@ -10,7 +10,7 @@ use crate::attend::Outcome;
 use crate::layout::Notice;
 use crate::pages::problem;
 use crate::show::controls::labelled;
-use crate::show::{card_with, table};
+use crate::show::{card_with, empty, table};
 use crate::visit::{MANY, READ, Visitor};
 
 fn title(v: &Visitor) -> &'static str {
@@ -36,6 +36,9 @@ pub(super) async fn card(v: &Visitor) -> Result<Markup, Error> {
     Ok(html! {
         @if !values.is_empty() {
             (card_with(title(v), add, table(&[v.t("Key", "键"), v.t("Value", "值")], rows)))
+        } @else if may_edit {
+            @let advice = v.t("Tasks set keys with tickd state set.", "任务通过 tickd state set 设置键。");
+            (card_with(title(v), add, empty(v.t("No keys yet", "还没有键"), advice)))
         }
     })
 }

@@ -121,7 +121,7 @@ pub(super) async fn rerun(v: Visitor) -> Outcome {
         let asked = Rerun {
             only_failed: what == "failed",
             tasks: (what == "chosen").then(|| v.form.all("task")),
-            downstream: what == "chosen" && v.form.has("downstream"),
+            downstream: matches!(what, "failed" | "chosen") && v.form.has("downstream"),
             definition: v.form.parsed("definition")?.unwrap_or_default(),
             force: v.form.has("force"),
         };
@@ -161,6 +161,8 @@ pub(super) async fn rerun(v: Visitor) -> Outcome {
             ))
             div.stack data-only="what" data-values="chosen" {
                 (task_choice(&v, &job, v.t("Tasks", "任务")))
+            }
+            div.stack data-only="what" data-values="failed chosen" {
                 (tick_box(
                     "downstream",
                     "on",

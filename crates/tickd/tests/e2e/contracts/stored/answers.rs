@@ -77,8 +77,8 @@ fn forget_passing(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(forget_passing),
         Value::Object(fields) => {
             let is_waiting = fields.get("state").is_some_and(|state| state == "pending");
-            fields
-                .retain(|name, _| !PASSING.contains(&&**name) && !(is_waiting && name == "reason"));
+            let is_passing = |name: &str| PASSING.contains(&name) || is_waiting && name == "reason";
+            fields.retain(|name, _| !is_passing(name));
             fields.values_mut().for_each(forget_passing);
         }
         _ => {}

@@ -22,7 +22,7 @@ use super::{Context, Handler, Shared};
 use crate::clock;
 use crate::exchange::{Gathered, Trouble, balance_of, blame_item, blocking};
 use crate::executor::{Assignment, Ending, Progress, Refusal};
-use crate::logs::LiveLog;
+use crate::logs::{LiveLog, masked};
 
 /// An error that is its own source must not hang the attempt.
 const SOURCES_MAX: usize = 16;
@@ -112,6 +112,8 @@ impl Attempt {
             () = self.out_of_grace(timeout_ms.map(Duration::from_millis), grace) => None,
         };
         let error = error.map(|error| {
+            // A driver's error may quote its connection string, and errors go out in alerts.
+            let error = masked(&error, &context.lease().masked);
             context.item().map_or_else(|| error.clone(), |item| blame_item(&error, item))
         });
         let verdict = self.verdict(error, context.take_output(), timeout_ms.unwrap_or(0));

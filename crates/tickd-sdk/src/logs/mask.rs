@@ -11,6 +11,12 @@ const STARS: &[u8] = b"***";
 const LINE_BYTES_MIN: usize = 8;
 const ROOT: u32 = 0;
 
+/// For a text that is whole.
+pub(crate) fn masked(text: &str, secrets: &[String]) -> String {
+    let mut mask = Mask::new(secrets);
+    String::from_utf8_lossy(&[mask.feed(text.as_bytes()), mask.finish()].concat()).into_owned()
+}
+
 pub(super) struct Mask {
     prefixes: Vec<Prefix>,
     /// The root's children by byte, since most output never leaves the root.

@@ -19,6 +19,7 @@ use tokio::task::spawn_blocking;
 
 use self::file::{Chunk, LogFile};
 pub use self::live::LiveLog;
+pub(crate) use self::mask::masked;
 use self::shelf::Shelf;
 
 /// Leaves room in the protocol's 256 KiB for the line about dropped output.

@@ -164,3 +164,18 @@ fn a_handler_calls_back_over_tls_and_its_log_is_masked() {
     assert_eq!(site.tickd("state get kept --job keep"), "hunter2\n");
     assert_eq!(site.tickd(&format!("run logs {run}")), "keeping ***\n");
 }
+
+#[test]
+fn a_handlers_error_shows_no_secret_even_where_it_is_cut() {
+    let site = Site::start(1, 0);
+    let _runtime = serve(node(&site).handler("connect", async |context: Context| {
+        let url = format!("db://etl:{}@ledger", context.env("DB").unwrap_or_default());
+        Err(format!("cannot reach {url}; ").repeat(100).into())
+    }));
+    site.rest.put("secrets/db", json!({"value": "hunter2".repeat(200)})).ok();
+    site.rest.apply("{name: connect, handler: connect, env: {DB: {secret: db}}}");
+
+    let run = site.rest.run(&site.run_until("connect", "failed")).to_string();
+    assert_says(&run, "cannot reach db://etl:***@ledger");
+    assert!(!run.contains("hunter"), "{run}");
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tickd_api::DayEdge;
 use tickd_api::document::{Rule, Schedule, Target, read_job};
-use tickd_api::rest::{Backfill, JobResource, JobsQuery, PageQuery, WhyQuery};
+use tickd_api::rest::{Backfill, Cluster, JobResource, JobsQuery, PageQuery, WhyQuery};
 
 use super::files::read_resource;
 use super::print::{Table, note, or_dash, warn};
@@ -14,6 +14,7 @@ use super::stats::StatsArgs;
 use super::values::{Time, task_path};
 use super::{examples, stats};
 use crate::failure::Failure;
+use crate::format::Format;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -175,7 +176,22 @@ async fn list(filters: JobsQuery, session: &Session) -> Result<(), Failure> {
         ]
     })?;
     warn(page.items.iter().map(|job| &job.warning));
+    warn_of_cluster_pause(session).await;
     Ok(())
+}
+
+/// A job is `active` and has a next slot even then, as after every restore.
+async fn warn_of_cluster_pause(session: &Session) {
+    if session.format == Format::Table
+        && let Ok(Cluster { pause: Some(pause), .. }) =
+            session.client.cluster(&session.read()).await
+    {
+        note(format_args!(
+            "warning: the cluster has been paused since {}, and every slot is missed until \
+             `tickd cluster resume`",
+            pause.since
+        ));
+    }
 }
 
 fn describe(schedule: &Schedule) -> String {
@@ -209,7 +225,9 @@ async fn set_paused(name: &str, paused: bool, session: &Session) -> Result<(), F
     let Session { client, namespace, write, .. } = session;
     let job = client.set_job_paused(namespace, name, paused, write).await?;
     let next = job.next_time.map(|at| format!("; its next slot is {at}")).unwrap_or_default();
-    session.print(&job, format_args!("job {name} is {}{next}", job.state))
+    session.print(&job, format_args!("job {name} is {}{next}", job.state))?;
+    warn_of_cluster_pause(session).await;
+    Ok(())
 }
 
 async fn delete(name: &str, session: &Session) -> Result<(), Failure> {

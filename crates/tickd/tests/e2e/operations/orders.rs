@@ -40,10 +40,16 @@ fn a_paused_cluster_misses_its_slots_under_any_leader() {
     ask(&cluster, "cluster transfer");
     let status = stdout_of(&mut cluster.cli(&["cluster", "status"]));
     assert!(status.contains("version  1\npaused   since "), "{status}");
+    let warns = |words: &[&str]| {
+        let remarks = cluster.cli(words).output().unwrap().stderr;
+        String::from_utf8_lossy(&remarks).contains("until `tickd cluster resume`")
+    };
+    assert!(warns(&["job", "list"]) && warns(&["job", "resume", "pulse"]));
     wait_for_clock(paused_at + SignedDuration::from_secs(1));
     let resuming_at = Timestamp::now();
     assert!(ask(&cluster, "cluster resume")["pause"].is_null());
     cluster.wait_for_fresh_start("pulse");
+    assert!(!warns(&["job", "list"]));
 
     let case = cluster.audit("pulse");
     assert!(!case.starts.iter().any(|start| paused_at < start.slot && start.slot < resuming_at));

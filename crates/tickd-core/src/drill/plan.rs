@@ -73,13 +73,14 @@ pub struct Plan {
     pub at_risk: Vec<FencingToken>,
 }
 
-/// A round for each scenario, as the cluster is now.
+/// A round for each scenario, as the cluster is now. Any online node counts: another replica may
+/// run the rounds, and nodes take a moment to connect to one that has just started.
 pub fn plan_all(state: &State, survey: &Survey, order: &Order) -> Result<Vec<Plan>, Refusal> {
     if let Some(drill) = state.drills().active() {
         return Err(Refusal::Busy(drill.id));
     }
-    let plans = order.scenarios().iter().map(|&scenario| plan(state, survey, order, scenario));
-    let plans = plans.collect::<Result<Vec<_>, _>>()?;
+    let round = |&scenario| plan_among(state.nodes.keys(), state, survey, order, scenario);
+    let plans = order.scenarios().iter().map(round).collect::<Result<Vec<_>, _>>()?;
     if order.scenario.is_none() {
         // Any of them may lead by the time of a later round.
         let mut present = survey.replicas.iter().filter(|(_, health)| **health != Health::Absent);
@@ -88,7 +89,18 @@ pub fn plan_all(state: &State, survey: &Survey, order: &Order) -> Result<Vec<Pla
     Ok(plans)
 }
 
+/// A round for the asking replica to run, which must reach the nodes to gather their evidence.
 pub fn plan(
+    state: &State,
+    survey: &Survey,
+    order: &Order,
+    scenario: Scenario,
+) -> Result<Plan, Refusal> {
+    plan_among(survey.connected.iter(), state, survey, order, scenario)
+}
+
+fn plan_among<'a>(
+    nodes: impl Iterator<Item = &'a Name>,
     state: &State,
     survey: &Survey,
     order: &Order,
@@ -102,8 +114,7 @@ pub fn plan(
     if healthy <= total / 2 + 1 {
         return Err(Refusal::NoSpare { healthy, total });
     }
-    let mut nodes: Vec<Name> =
-        survey.connected.iter().filter(|name| takes_canary(state, name)).cloned().collect();
+    let mut nodes: Vec<Name> = nodes.filter(|name| takes_canary(state, name)).cloned().collect();
     if nodes.is_empty() {
         return Err(Refusal::NoNode);
     }

@@ -79,6 +79,17 @@ fn a_pause_aborts_a_drill_and_refuses_the_next() {
 }
 
 #[test]
+fn a_replica_that_no_node_has_reached_yet_admits_a_drill_but_does_not_run_it() {
+    let world = World::new();
+    let restarted = Survey { connected: [].into(), ..survey(&[Health::Willing; 3]) };
+
+    let plans = plan_all(&world.state, &restarted, &TRANSFER).unwrap();
+    assert_eq!(plans[0].nodes, ["n1".into(), "n2".into()]);
+    let round = plan(&world.state, &restarted, &TRANSFER, Scenario::LeaderTransfer);
+    assert_eq!(round, Err(Refusal::NoNode));
+}
+
+#[test]
 fn only_the_latest_reports_are_kept() {
     let mut world = World::new();
     for _ in 0..=REPORTS_MAX {
